@@ -1,0 +1,58 @@
+"""Train summarizers that say only what their source says, and measure by how much."""
+
+from hf_factsum import _evaluate_hook
+
+__version__ = "0.1.0"
+
+# Importing `typing` would double the cost of this module, which every interpreter loads through hf_factsum.pth.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hf_factsum.brio.arguments import BrioTrainingArguments as BrioTrainingArguments
+    from hf_factsum.brio.candidates import generate_candidates as generate_candidates
+    from hf_factsum.brio.collator import DataCollatorForBrio as DataCollatorForBrio
+    from hf_factsum.brio.ranking import rank_candidates as rank_candidates
+    from hf_factsum.brio.trainer import BrioTrainer as BrioTrainer
+    from hf_factsum.data.reading import read_dataset as read_dataset
+    from hf_factsum.errors import InputError as InputError
+    from hf_factsum.scorers.base import Scorer as Scorer
+    from hf_factsum.scorers.checker import FactChecker as FactChecker
+    from hf_factsum.scorers.registry import get_scorer as get_scorer
+    from hf_factsum.scorers.registry import register_scorer as register_scorer
+    from hf_factsum.seq2seq.generation import generate as generate
+    from hf_factsum.seq2seq.input_format import InputFormat as InputFormat
+    from hf_factsum.training.filtering import filter_dataset as filter_dataset
+    from hf_factsum.training.sources import add_seen_source as add_seen_source
+
+_MODULES = {
+    "BrioTrainer": "brio.trainer",
+    "BrioTrainingArguments": "brio.arguments",
+    "DataCollatorForBrio": "brio.collator",
+    "FactChecker": "scorers.checker",
+    "InputError": "errors",
+    "InputFormat": "seq2seq.input_format",
+    "Scorer": "scorers.base",
+    "add_seen_source": "training.sources",
+    "filter_dataset": "training.filtering",
+    "generate": "seq2seq.generation",
+    "generate_candidates": "brio.candidates",
+    "get_scorer": "scorers.registry",
+    "rank_candidates": "brio.ranking",
+    "read_dataset": "data.reading",
+    "register_scorer": "scorers.registry",
+}
+__all__ = list(_MODULES)
+
+_evaluate_hook.install()
+
+
+def __getattr__(name: str) -> object:
+    """Heavy libraries load when a name is first used."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,80 @@
+"""BRIO's step 2: the model writes several summaries of each document."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from datasets import Dataset
+
+from hf_factsum.brio.columns import CANDIDATES, RANKS, SCORES, SUPPORTED
+from hf_factsum.data.columns import without
+from hf_factsum.errors import InputError, unknown
+from hf_factsum.seq2seq.input_format import InputFormat
+from hf_factsum.training.decoding import write_summaries
+from hf_factsum.training.models import load_summarizer
+from hf_factsum.training.sources import add_seen_source, settle_format
+
+Strategy = Literal["diverse", "sampling"]
+
+
+def search_options(strategy: str, num_candidates: int, given: dict[str, Any]) -> dict[str, Any]:
+    """`generate`'s options for a strategy."""
+    if num_candidates < 1:
+        raise InputError(f"`num_candidates` must be at least 1, not {num_candidates}.")
+    if "num_return_sequences" in given:
+        raise InputError("Set `num_candidates`, not `num_return_sequences`.")
+    if strategy not in ("diverse", "sampling"):
+        raise unknown("candidate strategy", strategy, ("diverse", "sampling"))
+    options: dict[str, Any]
+    if given.get("do_sample", strategy == "sampling"):
+        # The last two clear a checkpoint's beam settings, which transformers would warn about.
+        options = {"do_sample": True, "num_beams": 1, "early_stopping": False, "length_penalty": 1.0}
+    else:
+        beams = given.get("num_beams", num_candidates)
+        groups = given.get("num_beam_groups", min(beams, num_candidates))
+        options = {"do_sample": False, "num_beams": beams, "num_beam_groups": groups}
+        options["diversity_penalty"] = 1.0 if groups > 1 else 0.0
+    return options | given | {"num_return_sequences": num_candidates}
+
+
+def generate_candidates(
+    model: Any,
+    tokenizer: Any,
+    data: Dataset,
+    num_candidates: int = 16,
+    *,
+    strategy: Strategy = "diverse",
+    input_format: InputFormat | None = None,
+    seed: int = 0,
+    batch_size: int | None = None,
+    document_column: str | None = None,
+    cache_dir: str | Path | None = None,
+    **generation_kwargs: Any,
+) -> Dataset:
+    """Adds `candidates`, and `seen_source`: the part of each document that they were written from.
+
+    Args:
+        model: An encoder-decoder, or its name.
+        strategy: `diverse` is diverse beam search with one beam a group and a penalty of 1. `sampling` is seeded for
+            each row, so that its candidates depend on neither its place nor its batch.
+        input_format: Overrides for the format saved with the tokenizer, such as `max_source_tokens`.
+        batch_size: Documents at a time. By default it follows the free memory. A batch that does not fit is halved.
+        cache_dir: Where to save candidates as they come, so that a stopped call continues.
+        generation_kwargs: Passed to `generate`. The checkpoint's minimum length applies only if it is given here.
+    """
+    options = search_options(strategy, num_candidates, generation_kwargs)
+    model, tokenizer = load_summarizer(model, tokenizer)
+    input_format = settle_format(model, tokenizer, data, input_format, document_column)
+    data = without(data, RANKS, SCORES, SUPPORTED)  # they describe other candidates
+    return write_summaries(
+        model,
+        tokenizer,
+        add_seen_source(model, tokenizer, data, input_format=input_format, document_column=document_column),
+        CANDIDATES,
+        input_format=input_format,
+        options=options,
+        name="Writing candidates",
+        seed=seed,
+        batch_size=batch_size,
+        document_column=document_column,
+        cache_dir=cache_dir,
+    )

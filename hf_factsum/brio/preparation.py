@@ -1,0 +1,76 @@
+"""Checks BRIO's training rows, and gives those without a reference a target."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from datasets import Dataset
+
+from hf_factsum.brio.columns import CANDIDATES, RANKS, SUPPORTED
+from hf_factsum.data.columns import SEEN_SOURCE, SUMMARY, column_values, has_text
+from hf_factsum.data.steps import with_columns
+from hf_factsum.errors import InputError
+from hf_factsum.scorers.base import Scorer
+from hf_factsum.scorers.dataset import score_dataset
+from hf_factsum.seq2seq.input_format import InputFormat
+
+logger = logging.getLogger(__name__)
+
+
+def check_ranks(row: int | str, candidates: list[str] | None, ranks: list[Any] | None) -> None:
+    if len(candidates or []) != len(ranks or []) or not all(isinstance(rank, int | float) for rank in ranks or []):
+        raise InputError(
+            f"Row {row}: `{RANKS}` must hold one number for each of its {len(candidates or [])} candidates. "
+            "`rank_candidates` adds them."
+        )
+
+
+def references(data: Dataset) -> list[str | None]:
+    """None for each row that has none."""
+    if SUMMARY not in data.column_names:
+        return [None] * len(data)
+    return [text if has_text(text) else None for text in column_values(data, SUMMARY)]
+
+
+def fill_targets(data: Dataset, checker: Scorer, cache_dir: Path) -> Dataset:
+    """A row without a reference takes its best supported candidate. An unsupported one would teach invention."""
+    targets = references(data)
+    rows = [row for row, target in enumerate(targets) if target is None]
+    lacking = data.select(rows)
+    if SUPPORTED in data.column_names:
+        verdicts = list(column_values(lacking, SUPPORTED))
+    else:
+        verdicts = score_dataset(
+            lacking, checker, CANDIDATES, SEEN_SOURCE, None, name="Checking candidates", cache_dir=cache_dir
+        )["supported"]
+    for row, *columns in zip(
+        rows, column_values(lacking, RANKS), column_values(lacking, CANDIDATES), verdicts, strict=True
+    ):
+        supported = [(rank, text) for rank, text, verdict in zip(*(c or [] for c in columns), strict=True) if verdict]
+        targets[row] = min(supported)[1] if supported else None
+
+    left = targets.count(None)
+    if left == len(data):
+        raise InputError(
+            "No row has a reference or a supported candidate, so there is nothing to imitate. "
+            "Add references, raise `num_candidates`, or start from a better summarizer."
+        )
+    logger.warning(
+        f"{len(rows):,} of {len(data):,} rows have no reference: {len(rows) - left:,} take their best supported "
+        f"candidate as the target, and {left:,} have none and train only the ranking."
+    )
+    return with_columns(data, pa.table({SUMMARY: pa.array(targets, pa.large_string())}))
+
+
+def report_long_references(data: Dataset, input_format: InputFormat, tokenizer: Any) -> None:
+    texts, limit = [text for text in references(data) if text], input_format.max_target_tokens
+    shortened = sum(
+        len(ids) > (limit or len(ids))
+        for start in range(0, len(texts), 1024)
+        for ids in tokenizer(text_target=texts[start : start + 1024], verbose=False)["input_ids"]
+    )
+    if shortened:
+        logger.warning(
+            f"{shortened:,} of {len(texts):,} references were shortened to {limit} tokens (`max_target_tokens`)."
+        )

@@ -1,0 +1,1 @@
+"""Reading data, finding its columns, and running steps over it."""

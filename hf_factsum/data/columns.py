@@ -1,0 +1,83 @@
+"""The columns that steps read and write, and how the user's are found."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from datasets import Dataset
+
+from hf_factsum.errors import InputError, unknown
+
+DOCUMENT, SUMMARY, HEADLINE = "document", "summary", "headline"
+SEEN_SOURCE = "seen_source"  # the part of the source that the model reads
+
+_USUAL_NAMES = {
+    DOCUMENT: ("document", "article", "text", "dialogue"),
+    SUMMARY: ("summary", "highlights", "abstract"),
+    HEADLINE: ("headline",),
+}
+
+
+def find_columns(names: Sequence[str], **chosen: str | None) -> dict[str, str]:
+    """Maps `document`, and `summary` and `headline` where they exist, to the names that hold them."""
+    found = {}
+    for role, usual in _USUAL_NAMES.items():
+        if (name := chosen.get(role)) is not None:
+            if name not in names:
+                raise unknown(f"{role} column", name, names)
+            found[role] = name
+            continue
+        free = [name for name in names if name not in chosen.values()]
+        matches = [role] if role in free else [name for name in free if name.strip().lower() in usual]
+        if len(matches) > 1:
+            raise InputError(f"Any of the columns {matches} could be the {role}. Name one with `{role}_column`.")
+        if matches:
+            found[role] = matches[0]
+    if DOCUMENT not in found:
+        raise missing_column(DOCUMENT, names)
+    return found
+
+
+def missing_column(role: str, names: Sequence[str], why: str = "") -> InputError:
+    return InputError(
+        f"{why}The data has no {role} column: found {list(names)}, expected one of {list(_USUAL_NAMES[role])}. "
+        f"Rename the column, or name it with `{role}_column`."
+    )
+
+
+def dataset_columns(data: Any, **chosen: str | None) -> dict[str, str]:
+    if not isinstance(data, Dataset):
+        hint = " Pick a split, as in data['train']." if isinstance(data, Mapping) else ""
+        raise InputError(f"Expected a datasets.Dataset, got {type(data).__name__}.{hint}")
+    if not len(data):
+        raise InputError("The data has no rows.")
+    return find_columns(data.column_names, **chosen)
+
+
+def column_values(data: Dataset, name: str) -> Iterator[Any]:
+    for batch in data.select_columns([name]).with_format(None).iter(1000):
+        yield from batch[name]
+
+
+def has_text(value: Any) -> bool:
+    return isinstance(value, str) and bool(value.strip())
+
+
+def require_text(data: Dataset, name: str, optional: bool = False) -> None:
+    """Checks the whole column first, so that a long step does not stop at a late row."""
+    for row, value in enumerate(column_values(data, name)):
+        if value is not None and not isinstance(value, str):
+            raise InputError(f"Row {row}: `{name}` must be text, not {type(value).__name__}.")
+        if not optional and not has_text(value):
+            raise InputError(f"Row {row}: `{name}` is empty. Fill it in or remove the row.")
+
+
+def without(data: Dataset, *names: str) -> Dataset:
+    present = [name for name in names if name in data.column_names]
+    return data.remove_columns(present) if present else data
+
+
+def with_usual_names(data: Any, **chosen: str | None) -> Dataset:
+    """The same rows with their columns called `document`, `summary` and `headline`."""
+    renamed = {name: role for role, name in dataset_columns(data, **chosen).items() if name != role}
+    data = data.with_format(None)
+    return without(data, *(set(renamed.values()) - set(renamed))).rename_columns(renamed) if renamed else data

@@ -1,0 +1,123 @@
+"""The one reader: every recipe and command gets its rows here."""
+
+import csv
+import gzip
+import json
+from collections.abc import Iterator
+from importlib import resources
+from pathlib import Path
+from typing import IO, Any
+
+import datasets
+import pyarrow as pa
+from datasets import Dataset
+
+from hf_factsum.errors import InputError, unknown
+
+_SAMPLE = "sample:"
+_FORMATS = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
+_MAX_CELL = 2**31 - 1  # the csv module's own limit would refuse a long document
+
+
+def read_dataset(source: str | Path, split: str = "train", config: str | None = None) -> Dataset:
+    """Reads a file, a `save_to_disk` folder, a Hub data set, or a bundled sample (`sample:en`, `sample:cs`).
+
+    Files are JSON Lines, JSON, CSV or TSV (UTF-8, gzipped or not) or Parquet. `split` applies where there are splits,
+    and `config` to Hub data sets.
+    """
+    name, path = str(source), Path(source).expanduser()
+    if name.startswith(_SAMPLE):
+        folder = resources.files("hf_factsum.data") / "samples"
+        samples = {_SAMPLE + Path(file.name).stem: file for file in folder.iterdir()}
+        if name not in samples:
+            raise unknown("sample", name, samples)
+        path = Path(str(samples[name]))
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    try:
+        if path.is_file():
+            return _read_file(path, suffix)
+        if path.is_dir():
+            data = datasets.load_from_disk(str(path))
+        elif suffix in _FORMATS or path.is_absolute() or name.startswith("."):
+            raise InputError(f"{name}: no such file or folder.")
+        else:
+            data = datasets.load_dataset(name, config, split=split)
+    except InputError:
+        raise
+    except UnicodeDecodeError as error:
+        raise InputError(f"{name} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from error
+    except (OSError, EOFError, ValueError, pa.ArrowException) as error:
+        raise InputError(f"Cannot read {name}: {error}") from error
+    if not isinstance(data, Dataset) and split not in data:
+        raise unknown("split", split, data)
+    return data if isinstance(data, Dataset) else data[split]
+
+
+def _read_file(path: Path, suffix: str) -> Dataset:
+    if suffix not in _FORMATS:
+        raise InputError(f"{path}: cannot read this kind of file. Save it as one of {', '.join(_FORMATS)}.")
+    if suffix == ".parquet":
+        return Dataset.from_parquet(str(path))
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    columns: dict[str, list[Any]] = {}
+    with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+        rows = _json_rows(path, file) if suffix.startswith(".json") else _table_rows(path, file)
+        for count, row in enumerate(rows):
+            for name in row:
+                if name not in columns:
+                    columns[name] = [None] * count
+            for name, values in columns.items():
+                values.append(row.get(name))
+    if not columns:
+        raise InputError(f"{path} has no rows.")
+    return Dataset.from_dict({name: _column(path, name, values) for name, values in columns.items()})
+
+
+def _column(path: Path, name: str, values: list[Any]) -> list[Any]:
+    """A bare number among texts (a summary that reads 2024) is text too."""
+    kinds = {type(value) for value in values if value is not None}
+    if str in kinds and kinds & {list, dict}:
+        row = next(row for row, value in enumerate(values) if isinstance(value, list | dict))
+        raise InputError(f"{path}, row {row}: `{name}` is a {type(values[row]).__name__}, but text in other rows.")
+    if str in kinds and len(kinds) > 1:
+        return [value if value is None or isinstance(value, str) else json.dumps(value) for value in values]
+    return values
+
+
+def _json_rows(path: Path, file: IO[str]) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(file, 1):
+        if not line.strip():
+            continue
+        is_array = line.lstrip().startswith("[")
+        try:
+            rows = json.loads(line + file.read()) if is_array else [json.loads(line)]
+        except json.JSONDecodeError as error:
+            place = number + error.lineno - 1 if is_array else number
+            raise InputError(
+                f"{path}, line {place}: broken JSON ({error.msg}). Expected one object a line, or one list of objects."
+            ) from error
+        if not all(isinstance(row, dict) for row in rows):
+            raise InputError(f"{path}, line {number}: each row must be a JSON object.")
+        yield from rows
+
+
+def _table_rows(path: Path, file: IO[str]) -> Iterator[dict[str, Any]]:
+    """Every cell stays text: `NA` is no missing value, and `007` keeps its zeros."""
+    csv.field_size_limit(_MAX_CELL)
+    first_line = next((line for line in file if line.strip()), "")
+    file.seek(0)
+    reader = csv.reader(file, delimiter=max(",;\t", key=first_line.count), strict=True)
+    rows = (cells for cells in reader if any(cell.strip() for cell in cells))
+    try:
+        header = [name.strip() for name in next(rows, [])]
+        if repeated := [name for name in header if name and header.count(name) > 1]:
+            raise InputError(f"{path}: two columns are called {repeated[0]!r}. Rename one.")
+        for cells in rows:
+            if any(cell.strip() for cell in cells[len(header) :]):
+                raise InputError(
+                    f"{path}, line {reader.line_num}: {len(cells)} cells under {len(header)} column names. "
+                    "The first line must be the header, and a text that holds the separator must be quoted."
+                )
+            yield {name: cell for name, cell in zip(header, cells, strict=False) if name}
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}. Check the quotation marks.") from error

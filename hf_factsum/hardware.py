@@ -1,0 +1,60 @@
+"""Choosing the device, the precision and the batch, and saying so when memory runs out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import psutil
+import torch
+
+from hf_factsum.errors import InputError
+
+Result = TypeVar("Result")
+
+
+def default_device() -> torch.device:
+    return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
+
+
+def fast_bf16(device: torch.device) -> bool:
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def free_memory(device: torch.device) -> int:
+    """In bytes."""
+    if device.type == "cuda":
+        reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + reusable
+    return int(psutil.virtual_memory().available)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "can't allocate memory" in str(error)
+
+
+def batches_by_length(lengths: Sequence[int], max_tokens: int, max_rows: int | None = None) -> Iterator[list[int]]:
+    """Indices in batches of similar length, longest first, each of at most `max_tokens` with its padding."""
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    start = 0
+    while start < len(order):
+        size = max(1, min(max_tokens // max(1, lengths[order[start]]), max_rows or len(order)))
+        yield order[start : start + size]
+        start += size
+
+
+def run_batches(
+    run: Callable[[list[int]], Sequence[Result]], batches: Iterator[list[int]], advice: Callable[[int], str]
+) -> list[Result]:
+    """`run`'s results in index order. A batch that does not fit in memory is halved, down to one index."""
+    results: dict[int, Result] = {}
+    waiting = list(batches)[::-1]
+    while waiting:
+        batch = waiting.pop()
+        try:
+            results.update(zip(batch, run(batch), strict=True))
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+            if len(batch) == 1:
+                raise InputError(f"Out of memory. {advice(batch[0])}") from error
+            waiting += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+    return [results[index] for index in range(len(results))]

@@ -1,0 +1,1 @@
+"""Scorers: one interface for ranking, filtering, evaluation and reports."""

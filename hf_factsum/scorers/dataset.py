@@ -1,0 +1,63 @@
+"""Runs a scorer over a data set."""
+
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+from datasets import Dataset
+
+from hf_factsum.data.columns import DOCUMENT, SEEN_SOURCE, SUMMARY, missing_column, require_text
+from hf_factsum.data.steps import Columns, run_step
+from hf_factsum.scorers.base import REFERENCES, SOURCES, Scorer
+
+_SUMMARIES = "summaries"
+
+
+def scored_columns(data: Dataset, columns: Mapping[str, str]) -> tuple[str, str | None]:
+    """The columns that training data is scored against: the source as the model sees it, and the reference if any."""
+    return SEEN_SOURCE if SEEN_SOURCE in data.column_names else columns[DOCUMENT], columns.get(SUMMARY)
+
+
+def score_dataset(
+    data: Dataset,
+    scorer: Scorer,
+    summaries: str,
+    sources: str,
+    references: str | None,
+    *,
+    name: str,
+    cache_dir: str | Path | None = None,
+) -> Columns:
+    """The scores under each key. Where the column `summaries` holds a list for each row, so do they."""
+    reads = {_SUMMARIES: summaries, SOURCES: sources}
+    require_text(data, sources)
+    if references is not None:
+        require_text(data, references, optional=REFERENCES not in scorer.needs)
+        reads[REFERENCES] = references
+    elif REFERENCES in scorer.needs:
+        raise missing_column(SUMMARY, data.column_names, f"The scorer {scorer.keys[0]!r} needs references. ")
+    nested = hasattr(data.features[summaries], "feature")
+
+    def compute(rows: Columns, _: int) -> Columns:
+        groups = [texts or [] if nested else [texts or ""] for texts in rows[_SUMMARIES]]
+        repeated = {
+            role: [text or "" for text, group in zip(rows[role], groups, strict=True) for _ in group]
+            for role in reads.keys() - {_SUMMARIES}
+        }
+        scores = scorer.score([text for group in groups for text in group], **repeated)
+        values = {key: iter(scores[key]) for key in scorer.keys}
+        return {key: [list(islice(values[key], len(group))) for group in groups] for key in scorer.keys}
+
+    scored = run_step(
+        data.select_columns(list(set(reads.values()))),
+        compute,
+        name=name,
+        reads=reads,
+        writes=dict.fromkeys(scorer.keys, pa.large_list(pa.float64())),
+        shard_rows=scorer.rows_at_a_time(),
+        settings=scorer.settings,
+        cache_dir=cache_dir,
+    )
+    table = scored.select_columns(list(scorer.keys)).with_format(None)[:]
+    return {key: values if nested else [row[0] for row in values] for key, values in table.items()}

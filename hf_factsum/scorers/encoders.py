@@ -1,0 +1,90 @@
+"""What model-based scorers share: loading a model once, and running it in batches."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+from weakref import WeakValueDictionary
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoTokenizer
+
+from hf_factsum.checkpoints import fingerprint, load
+from hf_factsum.errors import unknown
+from hf_factsum.hardware import Result, batches_by_length, default_device, fast_bf16, run_batches
+from hf_factsum.scorers.base import GroupScorer
+
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+_USUAL_LIMIT = 512
+_CPU_TOKENS, _ACCELERATOR_TOKENS = 1024, 32768  # in one batch
+
+_loaded: WeakValueDictionary[Any, "Encoder"] = WeakValueDictionary()
+
+
+@dataclass(kw_only=True)
+class ModelScorer(GroupScorer):
+    """A scorer that runs a model.
+
+    Attributes:
+        dtype: `float32`, `bfloat16` or `float16`. The default is bf16 on a GPU that has it, otherwise fp32.
+        device: The GPU if there is one.
+    """
+
+    dtype: str | None = None
+    device: str | None = None
+
+    def __post_init__(self) -> None:
+        self._device = torch.device(self.device) if self.device else default_device()
+        dtype = self.dtype or ("bfloat16" if fast_bf16(self._device) else "float32")
+        if dtype not in _DTYPES:
+            raise unknown("`dtype`", dtype, _DTYPES)
+        self._dtype = _DTYPES[dtype]
+
+    def settings(self) -> Any:
+        return [self.keys, asdict(self), str(self._dtype)]
+
+    def rows_at_a_time(self) -> int:
+        return 32 if self._device.type == "cpu" else 1024
+
+    def load(self, load_model: Callable[..., Any], name: str, **options: Any) -> "Encoder":
+        """Scorers that ask for the same model hold one copy, which goes with the last of them."""
+        key = (load_model, name, self._dtype, self._device, *options.items())
+        if (encoder := _loaded.get(key)) is None:
+            model = load_model(name, dtype=self._dtype, **options).to(self._device)
+            encoder = _loaded[key] = Encoder(model, load(AutoTokenizer, name))
+        return encoder
+
+
+class Encoder:
+    """A frozen model with its tokenizer."""
+
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self.model, self.tokenizer = model.eval().requires_grad_(False), tokenizer
+        positions = getattr(model.config, "max_position_embeddings", _USUAL_LIMIT)
+        # RoBERTa's first positions are taken by its padding offset.
+        offset = getattr(getattr(model.base_model, "embeddings", None), "padding_idx", -1) + 1
+        self.max_tokens: int = min(tokenizer.model_max_length, positions - offset)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.model, self.tokenizer)
+
+    @torch.inference_mode()
+    def run(self, rows: Sequence[Mapping[str, list[int]]], read: Callable[[Any], Sequence[Result]]) -> list[Result]:
+        """Runs tokenized `rows` in batches of similar length. `read` takes a result for each row from the output."""
+        device = self.model.device
+
+        def padded(batch: list[int], name: str) -> Tensor:
+            value = (self.tokenizer.pad_token_id or 0) if name == "input_ids" else 0
+            return pad_sequence([torch.tensor(rows[row][name]) for row in batch], True, value).to(device)
+
+        def run_batch(batch: list[int]) -> Sequence[Result]:
+            with torch.autocast(device.type, enabled=False):  # a trainer's mixed precision must not change scores
+                return read(self.model(**{name: padded(batch, name) for name in rows[0]}))
+
+        batches = batches_by_length(
+            [len(row["input_ids"]) for row in rows], _CPU_TOKENS if device.type == "cpu" else _ACCELERATOR_TOKENS
+        )
+        return run_batches(run_batch, batches, lambda _: f"{self.model.name_or_path} does not fit: use a smaller one.")

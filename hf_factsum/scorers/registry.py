@@ -1,0 +1,52 @@
+"""Scorers by name."""
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any
+
+from hf_factsum.errors import InputError, unknown
+from hf_factsum.scorers.base import FunctionScorer, Scorer
+
+ScorerLike = str | Scorer | Callable[..., Sequence[float]]
+
+# Module, class and fixed options. Modules load on demand, so that ROUGE needs no torch.
+_BUILT_IN: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "rouge": ("rouge", "Rouge", {}),
+    **{name: ("rouge", "Rouge", {"keys": (name,)}) for name in ("rouge1", "rouge2", "rougeL", "rougeLsum")},
+    "bertscore": ("bertscore", "BertScore", {}),
+    "bertsource": ("bertscore", "BertSource", {}),
+    "factsum": ("checker", "FactChecker", {}),
+    "faithful": ("faithful", "Faithful", {}),
+}
+_registered: dict[str, Scorer] = {}
+
+
+def register_scorer(name: str, scorer: Scorer | Callable[..., Sequence[float]]) -> None:
+    """Makes a `Scorer`, or a `function(summaries, sources, references)`, usable wherever a scorer's name is."""
+    if name in _BUILT_IN:
+        raise InputError(f"{name!r} is a built-in scorer. Choose another name.")
+    _registered[name] = scorer if isinstance(scorer, Scorer) else FunctionScorer(scorer, name)
+
+
+def scorer_names() -> list[str]:
+    return [*_BUILT_IN, *_registered]
+
+
+def get_scorer(scorer: ScorerLike, **options: Any) -> Scorer:
+    """A scorer from its name and options, from a function, or as it is. Models load when it first scores."""
+    if isinstance(scorer, str) and scorer not in _registered:
+        if scorer not in _BUILT_IN:
+            raise unknown("scorer", scorer, scorer_names())
+        module, name, fixed = _BUILT_IN[scorer]
+        scorer_class = getattr(import_module(f"{__package__}.{module}"), name)
+        for option in options:
+            if option not in (valid := scorer_class.__dataclass_fields__.keys() - fixed):
+                raise unknown(f"option for the scorer {scorer!r}:", option, valid)
+        return scorer_class(**fixed, **options)
+    if options:
+        raise InputError(f"Only built-in scorers take options; got {', '.join(options)}.")
+    if isinstance(scorer, str):
+        return _registered[scorer]
+    if not callable(scorer):
+        raise InputError(f"A scorer is a name, a Scorer or a function, not {type(scorer).__name__}.")
+    return scorer if isinstance(scorer, Scorer) else FunctionScorer(scorer)

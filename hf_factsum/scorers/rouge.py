@@ -1,0 +1,124 @@
+"""ROUGE (Lin, 2004) for any script: no stemming, no stop words, and punctuation is not a token."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from rapidfuzz.distance import LCSseq
+
+from hf_factsum.errors import unknown
+from hf_factsum.scorers.base import REFERENCES, SOURCES, Group, GroupScorer
+from hf_factsum.text.words import ngrams, words
+
+_KEYS = ("rouge", "rouge1", "rouge2", "rougeL", "rougeLsum")
+
+
+class _Text:
+    """What the variants need of one text, each worked out on first use."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = [words(line) for line in text.split("\n")]
+        self.words = self.lines[0] if len(self.lines) == 1 else [word for line in self.lines for word in line]
+
+    @cached_property
+    def unigrams(self) -> Counter[str]:
+        return Counter(self.words)
+
+    @cached_property
+    def bigrams(self) -> Counter[tuple[str, ...]]:
+        return ngrams(self.words, 2)
+
+
+@dataclass
+class Rouge(GroupScorer):
+    """`rouge` is the mean of ROUGE-1, -2 and -L, as in the thesis. ROUGE-Lsum takes each line for a sentence.
+
+    Attributes:
+        measure: `fmeasure`, `precision` or `recall`.
+        against: `references`, or `sources`; precision against the source is the share that is copied.
+    """
+
+    keys: tuple[str, ...] = field(default=_KEYS)
+    measure: Literal["fmeasure", "precision", "recall"] = "fmeasure"
+    against: Literal["references", "sources"] = "references"
+
+    def __post_init__(self) -> None:
+        for kind, value, valid in (
+            ("`measure`", self.measure, ("fmeasure", "precision", "recall")),
+            ("`against`", self.against, (REFERENCES, SOURCES)),
+            *(("ROUGE variant", key, _KEYS) for key in self.keys),
+        ):
+            if value not in valid:
+                raise unknown(kind, value, valid)
+        self.needs = (self.against,)
+
+    def settings(self) -> Any:
+        return ["rouge", asdict(self)]
+
+    def score_groups(self, groups: list[Group]) -> Iterator[Sequence[float]]:
+        wanted = {*self.keys, *(_KEYS[1:4] if "rouge" in self.keys else ())}
+        for group in groups:
+            target = _Text(group.target)
+            for summary in map(_Text, group.summaries):
+                lengths, values = (len(summary.words), len(target.words)), {}
+                if "rouge1" in wanted:
+                    values["rouge1"] = self._measured(_overlap(summary.unigrams, target.unigrams), *lengths)
+                if "rouge2" in wanted:
+                    hits = _overlap(summary.bigrams, target.bigrams)
+                    values["rouge2"] = self._measured(hits, lengths[0] - 1, lengths[1] - 1)
+                if wanted & {"rougeL", "rougeLsum"}:
+                    values["rougeL"] = self._measured(LCSseq.similarity(summary.words, target.words), *lengths)
+                if "rougeLsum" in wanted:
+                    one_line = len(summary.lines) == len(target.lines) == 1
+                    values["rougeLsum"] = (
+                        values["rougeL"] if one_line else self._measured(_union_hits(summary, target), *lengths)
+                    )
+                if "rouge" in wanted:
+                    values["rouge"] = (values["rouge1"] + values["rouge2"] + values["rougeL"]) / 3
+                yield [values[key] for key in self.keys]
+
+    def _measured(self, hits: int, summary_size: int, target_size: int) -> float:
+        if not hits:
+            return 0.0
+        if self.measure == "fmeasure":
+            return 2 * hits / (summary_size + target_size)
+        return hits / (summary_size if self.measure == "precision" else target_size)
+
+
+def _overlap(summary: Counter[Any], target: Counter[Any]) -> int:
+    return sum(min(summary[gram], target[gram]) for gram in summary.keys() & target.keys())
+
+
+def _union_hits(summary: _Text, target: _Text) -> int:
+    """Words of each target line that lie on its longest common subsequence with some summary line."""
+    matched: Counter[str] = Counter()
+    for line in target.lines:
+        places: dict[str, int] = {}
+        for place, word in enumerate(line):
+            places[word] = places.get(word, 0) | 1 << place
+        union = {place for other in summary.lines for place in _common_places(line, places, other)}
+        matched.update(line[place] for place in union)
+    return _overlap(summary.unigrams, matched)
+
+
+def _common_places(line: list[str], places: dict[str, int], other: list[str]) -> Iterator[int]:
+    """One longest common subsequence as places in `line`, choosing among equals as `rouge_score` does.
+
+    Bit `i` of `columns[j]` is 0 where the table of lengths for `other[:j]` grows at `line[i]` (Hyyrö, 2004).
+    """
+    columns = [(1 << len(line)) - 1]
+    for word in other:
+        found = columns[-1] & places.get(word, 0)
+        columns.append((columns[-1] + found) | (columns[-1] - found))
+    row, column = len(line), len(other)
+    remaining = row - (columns[-1] & columns[0]).bit_count()
+    while remaining:
+        if line[row - 1] == other[column - 1]:
+            row, column, remaining = row - 1, column - 1, remaining - 1
+            yield row
+        elif columns[column] >> (row - 1) & 1:
+            row -= 1
+        else:
+            column -= 1

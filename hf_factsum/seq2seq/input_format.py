@@ -1,0 +1,165 @@
+"""The one input format: how text becomes a model's tokens, decided once and saved with the model."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import torch
+
+from hf_factsum.errors import InputError
+from hf_factsum.seq2seq.models import base_model, max_positions
+
+_SAVED_AS, _VERSION = "hf_factsum", 1
+_USUAL_SOURCE, _USUAL_TARGET = 1024, 128
+_NO_LIMIT = 1_000_000  # tokenizers without a limit report a huge one
+
+
+class Source(NamedTuple):
+    ids: list[int]
+    seen: str  # the part of the text that `ids` cover
+    shortened: bool
+
+
+@dataclass(frozen=True)
+class InputFormat:
+    """What every step gives the model. A field left at None is taken from the checkpoint.
+
+    Attributes:
+        prefix: The task prefix, such as T5's `summarize: `.
+        headline: Whether the `headline` column goes before the document.
+        lang: For mBART and other models with language tokens: `cs`, or the tokenizer's own code (`cs_CZ`).
+        max_source_tokens: Where a source is cut, the prefix and special tokens included.
+        max_target_tokens: Where a summary is cut, in training and in decoding.
+    """
+
+    prefix: str | None = None
+    headline: bool | None = None
+    lang: str | None = None
+    max_source_tokens: int | None = None
+    max_target_tokens: int | None = None
+
+    def over(self, other: "InputFormat") -> Self:
+        """These settings, with `other`'s for those that are not set."""
+        return replace(self, **{name: value for name, value in asdict(other).items() if getattr(self, name) is None})
+
+    @classmethod
+    def saved_in(cls, tokenizer: Any) -> Self:
+        fields = dict(tokenizer.init_kwargs.get(_SAVED_AS, {}))
+        if fields.pop("version", _VERSION) > _VERSION:
+            raise InputError(f"{tokenizer.name_or_path} was saved by a newer hf_factsum. Upgrade to load it.")
+        return cls(**fields)
+
+    def save_in(self, tokenizer: Any) -> None:
+        """The tokenizer's config travels with full models, adapters and checkpoints alike."""
+        tokenizer.init_kwargs[_SAVED_AS] = {"version": _VERSION, **asdict(self)}
+
+    def completed(self, model: Any, tokenizer: Any) -> Self:
+        """Fills in the saved format, then the checkpoint's own limits, and checks the result. `model` may be None."""
+        base = None if model is None else base_model(model)
+        config = getattr(base, "config", None)
+        decodes_up_to = (base.generation_config.max_length or 0) if base else 0
+        source_limit, target_limit = max_positions(config, "encoder"), max_positions(config, "decoder")
+        stated = tokenizer.model_max_length if tokenizer.model_max_length < _NO_LIMIT else None
+        task = (getattr(config, "task_specific_params", None) or {}).get("summarization", {})
+        defaults = InputFormat(
+            prefix=task.get("prefix", "summarize: " if getattr(config, "model_type", None) == "t5" else ""),
+            headline=False,
+            max_source_tokens=min(filter(None, (stated, source_limit)), default=_USUAL_SOURCE),
+            max_target_tokens=min(max(decodes_up_to, _USUAL_TARGET), target_limit or _NO_LIMIT),
+        )
+        result = self.over(self.saved_in(tokenizer)).over(defaults)
+        for name, limit, framing in (
+            ("max_source_tokens", source_limit, len(tokenizer(result.prefix)["input_ids"])),
+            ("max_target_tokens", target_limit, tokenizer.num_special_tokens_to_add()),
+        ):
+            value = getattr(result, name)
+            if limit is not None and value > limit:
+                raise InputError(f"`{name}` is {value}, but the model has only {limit} positions.")
+            if value <= framing:
+                raise InputError(f"`{name}` is {value}, which leaves no room for text.")
+        if result.lang and (codes := language_codes(tokenizer)):
+            matches = [code for code in codes if result.lang in (code, code.split("_")[0])]
+            if not matches:
+                raise InputError(
+                    f"The model has no language {result.lang!r}. Set `lang` to one of: {', '.join(codes)}."
+                )
+            result = replace(result, lang=matches[0])
+        return result
+
+    def source_text(self, document: str, headline: str | None = None) -> str:
+        return f"{headline}\n{document}" if self.headline and headline else document
+
+    def encode_sources(self, tokenizer: Any, texts: Sequence[str]) -> list[Source]:
+        """Cuts each text at the limit, and says how much of it the model sees."""
+        self._set_language(tokenizer)
+        prefix = self.prefix or ""
+        encoded = tokenizer(
+            [prefix + text for text in texts],
+            return_special_tokens_mask=True,
+            return_offsets_mapping=tokenizer.is_fast,
+            verbose=False,
+        )
+        sources = []
+        for row, text in enumerate(texts):
+            whole = encoded["input_ids"][row]
+            ids, last = _cut(whole, encoded["special_tokens_mask"][row], self.max_source_tokens)
+            if len(ids) == len(whole):
+                sources.append(Source(ids, text, False))
+            elif tokenizer.is_fast:
+                sources.append(Source(ids, text[: encoded["offset_mapping"][row][last][1] - len(prefix)], True))
+            else:
+                seen = tokenizer.decode(ids, skip_special_tokens=True, use_source_tokenizer=True)
+                sources.append(Source(ids, seen.removeprefix(prefix), True))
+        return sources
+
+    def encode_targets(self, tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
+        if not texts:
+            return []
+        self._set_language(tokenizer)
+        encoded = tokenizer(text_target=list(texts), return_special_tokens_mask=True, verbose=False)
+        pairs = zip(encoded["input_ids"], encoded["special_tokens_mask"], strict=True)
+        return [_cut(ids, special, self.max_target_tokens)[0] for ids, special in pairs]
+
+    def language_options(self, model: Any, tokenizer: Any) -> dict[str, Any]:
+        """Generation options that start decoding the way the training labels start."""
+        if not (self.lang and language_codes(tokenizer)):
+            return {}
+        language = language_codes(tokenizer)[self.lang]
+        labels = self.encode_targets(tokenizer, [""])[0]
+        if labels[0] == language:  # mBART-50, M2M-100: `lang X </s>`
+            return {"decoder_start_token_id": labels[-1], "forced_bos_token_id": language}
+        start = base_model(model).prepare_decoder_input_ids_from_labels(torch.tensor([labels]))[0, 0]
+        return {"decoder_start_token_id": int(start), "forced_bos_token_id": None}  # mBART-25: `X </s> lang`
+
+    def _set_language(self, tokenizer: Any) -> None:
+        # These tokenizers assume English unless told.
+        if self.lang and language_codes(tokenizer) and (tokenizer.src_lang, tokenizer.tgt_lang) != (self.lang,) * 2:
+            tokenizer.src_lang = tokenizer.tgt_lang = self.lang
+            tokenizer.init_kwargs.update(src_lang=self.lang, tgt_lang=self.lang)
+
+
+def language_codes(tokenizer: Any) -> dict[str, int]:
+    """The tokenizer's language tokens; empty for most models."""
+    if not hasattr(type(tokenizer), "src_lang"):
+        return {}
+    codes = getattr(tokenizer, "lang_code_to_id", None)
+    return codes or {token: tokenizer.convert_tokens_to_ids(token) for token in tokenizer.extra_special_tokens}
+
+
+def _cut(ids: list[int], special: list[int], limit: int | None) -> tuple[list[int], int]:
+    """At most `limit` ids, the closing special tokens kept, and the place of the last token of text."""
+    if limit is None or len(ids) <= limit:
+        return ids, len(ids) - 1
+    closing = special[::-1].index(0)
+    return ids[: limit - closing] + ids[len(ids) - closing :], limit - closing - 1
+
+
+def pad_rows(rows: Sequence[Sequence[int]], value: int) -> torch.Tensor:
+    """Pads on the right, whatever side the tokenizer prefers: encoders count positions from the left."""
+    width = max(1, max(map(len, rows), default=0))
+    return torch.tensor([[*row, *[value] * (width - len(row))] for row in rows], dtype=torch.long).view(-1, width)
+
+
+def pad_sources(rows: Sequence[Sequence[int]], tokenizer: Any) -> dict[str, torch.Tensor]:
+    input_ids, lengths = pad_rows(rows, tokenizer.pad_token_id), torch.tensor([len(row) for row in rows])
+    return {"input_ids": input_ids, "attention_mask": (torch.arange(input_ids.shape[1]) < lengths[:, None]).long()}

@@ -1,0 +1,50 @@
+"""What the engine needs to know about any encoder-decoder, whatever wraps it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from torch import nn
+from transformers import PreTrainedModel
+
+from hf_factsum.errors import InputError
+
+
+def require_encoder_decoder(config: Any) -> None:
+    if not getattr(config, "is_encoder_decoder", False):
+        raise InputError(
+            f"{config.name_or_path or 'The model'} ({config.model_type}) is not an encoder-decoder model. "
+            "Use one that AutoModelForSeq2SeqLM loads, such as BART, mBART, Pegasus, Marian or T5."
+        )
+
+
+def base_model(model: nn.Module) -> Any:
+    """The transformers model inside PEFT, DDP or `torch.compile` wrappers. Injected adapters stay in it."""
+    base = next((module for module in model.modules() if isinstance(module, PreTrainedModel)), None)
+    if base is None:
+        raise InputError(f"Expected a transformers model, got {type(model).__name__}.")
+    require_encoder_decoder(base.config)
+    return base
+
+
+def learns_prompts(model: nn.Module) -> bool:
+    """Prompt and prefix tuning act in the PEFT wrapper's own `forward`, so the base model alone would miss them."""
+    return bool(getattr(getattr(model, "active_peft_config", None), "is_prompt_learning", False))
+
+
+def max_positions(config: Any, side: str) -> int | None:
+    """How many tokens the "encoder" or "decoder" has positions for; None with relative positions."""
+    config = getattr(config, side, config)
+    return getattr(config, f"max_{side}_position_embeddings", getattr(config, "max_position_embeddings", None))
+
+
+@contextmanager
+def evaluating(model: nn.Module) -> Iterator[None]:
+    """Switches dropout off, then leaves every module in the mode that it had."""
+    modes = [(module, module.training) for module in model.modules()]
+    model.eval()
+    try:
+        yield
+    finally:
+        for module, training in modes:
+            module.training = training

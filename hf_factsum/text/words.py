@@ -1,0 +1,23 @@
+"""Words in any script."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+import regex
+
+# These scripts put no spaces between words, so each character (with its marks) counts as one.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+", regex.V1)
+_ASCII_WORDS = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
+
+
+def words(text: str) -> list[str]:
+    """Lower-cased runs of letters, marks and digits. Composed and decomposed accents give the same words."""
+    if text.isascii():
+        return text.encode().translate(_ASCII_WORDS).decode().split()
+    return _WORD.findall(unicodedata.normalize("NFC", text).lower())
+
+
+def ngrams(tokens: Sequence[str], size: int) -> Counter[tuple[str, ...]]:
+    return Counter(zip(*(tokens[start:] for start in range(size)), strict=False))

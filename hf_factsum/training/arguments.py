@@ -1,0 +1,36 @@
+"""The arguments that every trainer of summarizers has."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from transformers import Seq2SeqTrainingArguments
+
+from hf_factsum.seq2seq.input_format import InputFormat
+
+
+def option(default: Any, text: str) -> Any:
+    return field(default=default, metadata={"help": text})
+
+
+@dataclass
+class SummaryTrainingArguments(Seq2SeqTrainingArguments):
+    """The stock arguments, plus the input format, the columns, and evaluation by scorers."""
+
+    max_source_tokens: int | None = option(None, "Where sources are cut. Default: the model's own limit.")
+    max_target_tokens: int | None = option(None, "Where summaries are cut. Default: 128, or the checkpoint's if more.")
+    prefix: str | None = option(None, "The task prefix. Default: the checkpoint's, such as T5's 'summarize: '.")
+    headline: bool | None = option(None, "Put the `headline` column before each document.")
+    lang: str | None = option(None, "The language token of mBART and its like. Default: detected from the documents.")
+    document_column: str | None = option(None, "The column of documents, if it has none of the usual names.")
+    summary_column: str | None = option(None, "The column of references, if it has none of the usual names.")
+    eval_scorers: list[str] | None = option(
+        None,
+        "Scorers for the summaries generated in evaluation. Default with `predict_with_generate` and no "
+        "`compute_metrics`: factsum, and rouge if there are references. `metric_for_best_model` adds its own.",
+    )
+    disable_dropout: bool = option(False, "Train without the model's dropout. The saved config keeps it.")
+    cache_dir: str | None = option(None, "Where prepared data is kept for reuse. Default: `_cache` in `output_dir`.")
+
+    @property
+    def input_format(self) -> InputFormat:
+        return InputFormat(**{each.name: getattr(self, each.name) for each in fields(InputFormat)})

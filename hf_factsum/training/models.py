@@ -1,0 +1,42 @@
+"""From a name or a model to a summarizer that is ready to use."""
+
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers.utils import find_adapter_config_file
+
+from hf_factsum.checkpoints import load, load_trained
+from hf_factsum.errors import InputError
+from hf_factsum.hardware import default_device
+from hf_factsum.seq2seq.models import base_model, require_encoder_decoder
+
+
+def load_summarizer(model: Any, tokenizer: Any = None, device: torch.device | None = None) -> tuple[Any, Any]:
+    """A name is loaded in fp32, with a saved adapter merged in. A missing tokenizer is the model's own."""
+    if not isinstance(model, torch.nn.Module):
+        name = str(model)
+        model = _load_weights(name).to(device or default_device())
+    else:
+        name = base_model(model).name_or_path
+    if tokenizer is None and not name:
+        raise InputError("The model has no name to find its tokenizer by. Pass the tokenizer too.")
+    if tokenizer is None or isinstance(tokenizer, str):
+        tokenizer = load(AutoTokenizer, tokenizer or name)
+    return model, tokenizer
+
+
+def _load_weights(name: str) -> Any:
+    try:
+        is_adapter = find_adapter_config_file(name) is not None
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot load the model {name!r}: {error}") from error
+    if is_adapter:
+        from peft import PeftConfig, PeftModel
+
+        base = _load_weights(PeftConfig.from_pretrained(name).base_model_name_or_path)
+        merged = PeftModel.from_pretrained(base, name).merge_and_unload().requires_grad_(True)
+        merged.name_or_path = name  # a new adapter then records this one as its base
+        return merged
+    require_encoder_decoder(load(AutoConfig, name))
+    return load_trained(AutoModelForSeq2SeqLM, name, dtype=torch.float32)

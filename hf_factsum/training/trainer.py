@@ -1,0 +1,208 @@
+"""What the trainers of summarizers share: loading, the input format, exact accumulation, logging and evaluation."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets import Dataset
+from torch import Tensor
+from transformers import Seq2SeqTrainer, set_seed
+
+from hf_factsum.data.columns import with_usual_names
+from hf_factsum.errors import InputError
+from hf_factsum.hardware import is_out_of_memory
+from hf_factsum.seq2seq.generation import generate
+from hf_factsum.seq2seq.likelihood import IGNORED
+from hf_factsum.seq2seq.models import base_model
+from hf_factsum.training import evaluation
+from hf_factsum.training.arguments import SummaryTrainingArguments
+from hf_factsum.training.decoding import decode_texts, decoding_options
+from hf_factsum.training.models import load_summarizer
+from hf_factsum.training.modules import call_through, without_dropout
+from hf_factsum.training.sources import add_seen_source, settle_format
+from hf_factsum.training.terms import Tally, stacked
+
+logger = logging.getLogger(__name__)
+Batch = dict[str, Tensor]
+
+
+class SummaryTrainer(Seq2SeqTrainer):
+    """A method supplies its arguments' class, its collator, its data preparation and its loss terms.
+
+    Each term is a sum divided by its count over the whole accumulation window and all processes, so an update does not
+    depend on how its rows were split into batches.
+    """
+
+    arguments_class: type[SummaryTrainingArguments]
+
+    def __init__(
+        self,
+        model: Any = None,
+        args: Any = None,
+        data_collator: Any = None,
+        train_dataset: Dataset | None = None,
+        eval_dataset: Any = None,
+        processing_class: Any = None,
+        *,
+        peft_config: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        args = self.arguments_class() if args is None else args
+        if not isinstance(args, self.arguments_class):
+            raise InputError(f"`args` must be {self.arguments_class.__name__}, not {type(args).__name__}.")
+        if model is None or kwargs.get("model_init") or kwargs.get("compute_loss_func"):
+            raise InputError("Pass `model` (a model or its name). `model_init` and `compute_loss_func` do not apply.")
+        if args.n_gpu > 1:
+            logger.warning("Training on one GPU. Start the script with torchrun or `accelerate launch` to use all.")
+            args._n_gpu = 1
+        args.remove_unused_columns = False  # the collator reads text
+        set_seed(args.seed)
+        model, tokenizer = load_summarizer(model, processing_class, args.device)
+        if peft_config is not None:
+            from peft import get_peft_model
+
+            model = get_peft_model(model, peft_config)
+
+        base = base_model(model)
+        use_cache = getattr(base.config, "use_cache", True)
+        super().__init__(model, args, data_collator, train_dataset, eval_dataset, tokenizer, **kwargs)
+        base.config.use_cache = use_cache  # `Trainer` switches it off, and that would be saved
+        if args.generation_config is not None:
+            base.generation_config = self.model.generation_config
+        self.model_accepts_loss_kwargs = False
+        self._tallies: dict[bool, Tally] = defaultdict(Tally)  # for training and for evaluation
+        self._scorers = evaluation.evaluation_scorers(args, {"loss", *self.term_weights()}, bool(self.compute_metrics))
+        args.predict_with_generate |= bool(self._scorers)
+
+        eval_sets = eval_dataset if isinstance(eval_dataset, dict) else {"": eval_dataset}
+        first = next((data for data in (train_dataset, *eval_sets.values()) if data is not None), None)
+        self.input_format = (
+            args.input_format.completed(model, tokenizer)
+            if first is None
+            else settle_format(model, tokenizer, first, args.input_format, args.document_column)
+        )
+        self.input_format.save_in(tokenizer)
+        base.generation_config.update(**self.input_format.language_options(model, tokenizer))
+        self.data_collator = data_collator or self.make_collator()
+        self.cache_dir = Path(args.cache_dir or Path(args.output_dir) / "_cache")  # `_*` is never pushed to the Hub
+        if eval_dataset is not None:
+            prepared = {name: self._prepared(data, training=False) for name, data in eval_sets.items()}
+            self.eval_dataset = prepared if isinstance(eval_dataset, dict) else prepared[""]
+        if train_dataset is not None:
+            self.train_dataset = self._prepared(train_dataset, training=True)
+
+    def make_collator(self) -> Any:
+        raise NotImplementedError
+
+    def prepare(self, data: Dataset, training: bool) -> Dataset:
+        """Adds whatever columns the collator needs and `data` lacks."""
+        raise NotImplementedError
+
+    def term_weights(self) -> dict[str, float]:
+        """Each logged term's weight in the loss; 0 for one that is only logged."""
+        raise NotImplementedError
+
+    def term_counts(self, batch: Batch) -> dict[str, Tensor]:
+        raise NotImplementedError
+
+    def term_sums(self, model: Any, batch: Batch) -> dict[str, Tensor]:
+        raise NotImplementedError
+
+    def _prepared(self, data: Dataset, training: bool) -> Dataset:
+        data = with_usual_names(data, document=self.args.document_column, summary=self.args.summary_column)
+        if not training:
+            evaluation.check_references(data, self._scorers or [])
+        data = add_seen_source(self.model, self.processing_class, data, input_format=self.input_format)
+        return self.prepare(data, training)
+
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            with without_dropout(self.model) if self.args.disable_dropout else nullcontext():
+                return super().train(*args, **kwargs)
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+            raise InputError(
+                f"Out of memory at step {self.state.global_step + 1}. Lower `per_device_train_batch_size` (now "
+                f"{self.args.per_device_train_batch_size}) and raise `gradient_accumulation_steps`, which gives the "
+                "same updates; or lower `per_device_eval_batch_size` or `max_source_tokens`, or use LoRA."
+            ) from error
+
+    def get_batch_samples(self, epoch_iterator: Iterator[Batch], num_batches: int, device: Any) -> tuple[Any, Any]:
+        batches, _ = super().get_batch_samples(epoch_iterator, num_batches, device)
+        if not batches:
+            return batches, None
+        counts = torch.stack([stacked(self.term_counts(batch), self.term_weights()) for batch in batches]).sum(0)
+        # `Trainer` averages the window's losses, and DDP the processes' gradients.
+        return batches, self._summed(counts.to(device)).clamp(min=1) / (len(batches) * self.args.world_size)
+
+    def compute_loss(
+        self, model: Any, inputs: Batch, return_outputs: bool = False, num_items_in_batch: Tensor | None = None
+    ) -> Any:
+        weights = self.term_weights()
+        with self.accelerator.autocast():
+            terms = call_through(model, self.accelerator.unwrap_model(model), self.term_sums, inputs)
+        sums, counts = stacked(terms, weights), stacked(self.term_counts(inputs), weights)
+        self._tallies[model.training].add(sums, counts)
+        divisors = counts.clamp(min=1) if num_items_in_batch is None else num_items_in_batch
+        loss = (sums / divisors * sums.new_tensor(list(weights.values()))).sum()
+        return (loss, terms) if return_outputs else loss
+
+    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
+        if "loss" in logs:
+            logs.update(self._tallies[True].pop(self.term_weights(), self._summed))
+        super().log(logs, start_time)
+
+    def _summed(self, values: Tensor) -> Tensor:
+        return self.accelerator.reduce(values, "sum")
+
+    def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
+        is_new = isinstance(eval_dataset, Dataset) and eval_dataset is not self.eval_dataset
+        return super().get_eval_dataloader(self._prepared(eval_dataset, training=False) if is_new else eval_dataset)
+
+    def get_test_dataloader(self, test_dataset: Dataset) -> Any:
+        return super().get_test_dataloader(self._prepared(test_dataset, training=False))
+
+    @torch.no_grad()
+    def prediction_step(
+        self, model: Any, inputs: Batch, prediction_loss_only: bool, ignore_keys: Any = None, **gen_kwargs: Any
+    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        inputs = self._prepare_inputs(inputs)
+        loss = self.compute_loss(model, inputs)
+        if prediction_loss_only or not self.args.predict_with_generate:
+            return loss, None, None
+        given = gen_kwargs or getattr(self, "_gen_kwargs", {})
+        if self.args.generation_config is not None:
+            given = self.load_generation_config(self.args.generation_config).to_diff_dict() | given
+        options = decoding_options(self.model, self.processing_class, self.input_format, given)
+        with self.accelerator.autocast():
+            summaries = generate(self.model, inputs["input_ids"], inputs["attention_mask"], **options)
+        return loss, summaries, inputs["labels"]
+
+    def evaluation_loop(
+        self,
+        dataloader: Any,
+        description: str,
+        prediction_loss_only: bool | None = None,
+        ignore_keys: Any = None,
+        metric_key_prefix: str = "eval",
+    ) -> Any:
+        generating = self.args.predict_with_generate and not self.args.prediction_loss_only
+        output = super().evaluation_loop(dataloader, description, not generating, ignore_keys, metric_key_prefix)
+        weights = self.term_weights()
+        metrics = self._tallies[False].pop(weights, self._summed)
+        output.metrics.pop(f"{metric_key_prefix}_loss", None)
+        if metrics:  # documents alone have no loss
+            metrics["loss"] = sum(weights[name] * value for name, value in metrics.items())
+        if generating:
+            output.predictions[output.predictions == IGNORED] = self.processing_class.pad_token_id
+            if self._scorers is None and not self.compute_metrics:
+                self._scorers = evaluation.default_scorers(dataloader.dataset)
+            summaries = decode_texts(self.processing_class, output.predictions)
+            metrics |= evaluation.mean_scores(summaries, dataloader.dataset, self._scorers or [])
+        output.metrics.update({f"{metric_key_prefix}_{name}": value for name, value in metrics.items()})
+        return output
