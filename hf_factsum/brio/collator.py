@@ -49,7 +49,9 @@ class DataCollatorForBrio:
         self.model = None  # data loader workers copy the collator
 
     def __call__(self, features: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
-        rows = {role: [row.get(name) for row in features] for role, name in find_columns(list(features[0])).items()}
+        rows: dict[str, list[Any]] = {
+            role: [row.get(name) for row in features] for role, name in find_columns(list(features[0])).items()
+        }
         for number, row in enumerate(features):
             if not has_text(rows[DOCUMENT][number]):
                 raise InputError(f"Row {number} of the batch: the document is empty.")

@@ -34,6 +34,7 @@ class BrioTrainer(SummaryTrainer):
     """
 
     arguments_class = BrioTrainingArguments
+    term_names = ("cross_entropy", "ranking_loss", "ranking_accuracy")
 
     def __init__(
         self, *args: Any, rank_by: ScorerLike | None = None, checker: ScorerLike = "factsum", **kwargs: Any
@@ -84,7 +85,7 @@ class BrioTrainer(SummaryTrainer):
             )
 
     def term_weights(self) -> dict[str, float]:
-        return {"cross_entropy": 1.0, "ranking_loss": self.args.ranking_weight, "ranking_accuracy": 0.0}
+        return dict(zip(self.term_names, (1.0, self.args.ranking_weight, 0.0), strict=True))
 
     def term_counts(self, batch: Batch) -> dict[str, Tensor]:
         pairs = (loss.rank_gaps(batch[RANKS]) > 0).flatten(1)

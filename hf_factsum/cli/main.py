@@ -24,11 +24,10 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("--output-dir", metavar="DIR", help="where the model goes (default: runs/RECIPE)")
     run.add_argument(
         "--set",
-        action="extend",
-        nargs="+",
+        action="append",
         default=[],
         metavar="KEY=VALUE",
-        help="change a key of the recipe, as in brio.learning_rate=1e-4 or data.max_rows=500",
+        help="change a key of the recipe, as in brio.learning_rate=1e-4 or data.max_rows=500; can be repeated",
     )
     run.add_argument("--overwrite", action="store_true", help="replace the model in the output folder")
     run.add_argument("--json", action="store_true", help="print the report as JSON")

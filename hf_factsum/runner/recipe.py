@@ -25,9 +25,9 @@ class Data(Section):
     document_column: str | None = None
     summary_column: str | None = None
     headline_column: str | None = None
-    max_rows: int | None = Field(None, gt=0)
-    held_back: int = Field(200, gt=0)
-    eval_rows: int = Field(50, gt=0)
+    max_rows: int | None = Field(default=None, gt=0)
+    held_back: int = Field(default=200, gt=0)
+    eval_rows: int = Field(default=50, gt=0)
 
 
 class Report(Section):
@@ -40,10 +40,10 @@ class Report(Section):
 class Recipe(Section):
     """docs/recipes.md describes each key."""
 
-    version: int = Field(_VERSION, le=_VERSION)
+    version: int = Field(default=_VERSION, le=_VERSION)
     model: str
     output_dir: str
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     data: Data = Data()
     format: dict[str, Any] = {}
     checker: dict[str, Any] = {}

@@ -1,7 +1,8 @@
 """Runs a recipe, from data to a saved model and its before-and-after report."""
 
 import json
-from dataclasses import asdict, dataclass
+from copy import deepcopy
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import pyarrow as pa
@@ -17,13 +18,13 @@ from hf_factsum.errors import InputError
 from hf_factsum.runner.folder import RunFolder
 from hf_factsum.runner.recipe import Recipe
 from hf_factsum.runner.splits import load_splits
-from hf_factsum.runner.steps import Candidates, Rank, Run
+from hf_factsum.runner.steps import Brio, Candidates, Rank, Run
 from hf_factsum.scorers.checker import FactChecker
 from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.seq2seq.plan import make_plan
 from hf_factsum.training.decoding import decoding_options, write_summaries
 from hf_factsum.training.evaluation import check_references
-from hf_factsum.training.models import load_summarizer
+from hf_factsum.training.models import load_summarizer, with_adapter
 from hf_factsum.training.sources import add_seen_source, settle_format
 
 _WHOLE_SOURCE = "whole_source"
@@ -54,7 +55,8 @@ def run_recipe(recipe: Recipe, overwrite: bool = False) -> Result:
     data = add_seen_source(model, tokenizer, splits.train, input_format=input_format)
     run = Run(model, tokenizer, input_format, data, splits.eval, recipe.checker, recipe.seed, folder.work)
     _check_steps(recipe, run)
-    judge = FactChecker(**recipe.checker | ({"model": recipe.report.judge} if recipe.report.judge else {}))
+    checker = FactChecker(**recipe.checker)
+    judge = replace(checker, model=recipe.report.judge) if recipe.report.judge else checker
     held_back = add_seen_source(model, tokenizer, splits.report, input_format=input_format)
 
     before, before_measures = _summarize(recipe, run, held_back, judge, "before training")
@@ -95,6 +97,9 @@ def _check_steps(recipe: Recipe, run: Run) -> None:
             if not has_candidates:
                 raise InputError("The `rank` step needs a `candidates` step before it, or that column in the data.")
             check_references(run.data, [step.scorer(run.checker)])
+        elif isinstance(step, Brio) and step.lora is not None:
+            with torch.device("meta"):
+                with_adapter(type(run.model)(deepcopy(run.model.config)), step.peft_config())
     one_token = torch.ones(1, 1, dtype=torch.long, device=run.model.device)
     for options in searches:
         try:

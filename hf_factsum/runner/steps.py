@@ -24,6 +24,7 @@ from hf_factsum.runner.schema import Section, generation_options, require_known,
 from hf_factsum.scorers.base import Scorer
 from hf_factsum.scorers.registry import get_scorer
 from hf_factsum.seq2seq.input_format import InputFormat
+from hf_factsum.training.evaluation import evaluation_scorers
 from hf_factsum.training.filtering import check_selection, filter_dataset
 
 logger = logging.getLogger(__name__)
@@ -153,7 +154,7 @@ class Brio(Step):
             raise InputError("Recipes do not push to the Hub. Upload the saved model with `model.push_to_hub`.")
         own = {key: values.pop(key) for key in ("skip", "lora") if key in values}
         step = cls(**own, arguments=typed_fields(BrioTrainingArguments, values))
-        step.training_arguments()
+        evaluation_scorers(step.training_arguments(), {"loss", *BrioTrainer.term_names}, has_compute_metrics=False)
         return step
 
     @field_validator("lora")
@@ -163,7 +164,7 @@ class Brio(Step):
 
     def training_arguments(self, **fixed: Any) -> BrioTrainingArguments:
         device = default_device()
-        defaults = {
+        defaults: dict[str, Any] = {
             "bf16": fast_bf16(device) and not self.arguments.get("fp16"),
             "dataloader_pin_memory": device.type == "cuda",
             "use_cpu": device.type == "cpu",
@@ -174,6 +175,9 @@ class Brio(Step):
             defaults["save_strategy"] = self.arguments.get("eval_strategy", "no")
             defaults["save_steps"] = self.arguments.get("eval_steps", 500)
         return BrioTrainingArguments(**defaults | self.arguments | fixed)
+
+    def peft_config(self) -> LoraConfig | None:
+        return None if self.lora is None else LoraConfig(**{"task_type": "SEQ_2_SEQ_LM", **self.lora})
 
     def apply(self, run: Run) -> None:
         args = self.training_arguments(
@@ -188,7 +192,7 @@ class Brio(Step):
             train_dataset=run.data,
             eval_dataset=run.eval_data,
             processing_class=run.tokenizer,
-            peft_config=None if self.lora is None else LoraConfig(**{"task_type": "SEQ_2_SEQ_LM", **self.lora}),
+            peft_config=self.peft_config(),
             rank_by=get_scorer("faithful", **run.checker),
             checker=get_scorer("factsum", **run.checker),
         )

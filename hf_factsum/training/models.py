@@ -26,6 +26,15 @@ def load_summarizer(model: Any, tokenizer: Any = None, device: torch.device | No
     return model, tokenizer
 
 
+def with_adapter(model: Any, peft_config: Any) -> Any:
+    from peft import get_peft_model
+
+    try:
+        return get_peft_model(model, peft_config)
+    except ValueError as error:
+        raise InputError(f"The adapter does not fit the model: {error}") from error
+
+
 def _load_weights(name: str) -> Any:
     try:
         is_adapter = find_adapter_config_file(name) is not None

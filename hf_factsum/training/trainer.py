@@ -21,7 +21,7 @@ from hf_factsum.seq2seq.models import base_model
 from hf_factsum.training import evaluation
 from hf_factsum.training.arguments import SummaryTrainingArguments
 from hf_factsum.training.decoding import decode_texts, decoding_options
-from hf_factsum.training.models import load_summarizer
+from hf_factsum.training.models import load_summarizer, with_adapter
 from hf_factsum.training.modules import call_through, without_dropout
 from hf_factsum.training.sources import add_seen_source, settle_format
 from hf_factsum.training.terms import Tally, stacked
@@ -38,6 +38,7 @@ class SummaryTrainer(Seq2SeqTrainer):
     """
 
     arguments_class: type[SummaryTrainingArguments]
+    term_names: tuple[str, ...]
 
     def __init__(
         self,
@@ -56,6 +57,8 @@ class SummaryTrainer(Seq2SeqTrainer):
             raise InputError(f"`args` must be {self.arguments_class.__name__}, not {type(args).__name__}.")
         if model is None or kwargs.get("model_init") or kwargs.get("compute_loss_func"):
             raise InputError("Pass `model` (a model or its name). `model_init` and `compute_loss_func` do not apply.")
+        if args.fsdp or args.deepspeed:
+            raise InputError("`fsdp` and `deepspeed` are not supported. Use DDP, with LoRA if memory is short.")
         if args.n_gpu > 1:
             logger.warning("Training on one GPU. Start the script with torchrun or `accelerate launch` to use all.")
             args._n_gpu = 1
@@ -63,9 +66,7 @@ class SummaryTrainer(Seq2SeqTrainer):
         set_seed(args.seed)
         model, tokenizer = load_summarizer(model, processing_class, args.device)
         if peft_config is not None:
-            from peft import get_peft_model
-
-            model = get_peft_model(model, peft_config)
+            model = with_adapter(model, peft_config)
 
         base = base_model(model)
         use_cache = getattr(base.config, "use_cache", True)
@@ -75,7 +76,7 @@ class SummaryTrainer(Seq2SeqTrainer):
             base.generation_config = self.model.generation_config
         self.model_accepts_loss_kwargs = False
         self._tallies: dict[bool, Tally] = defaultdict(Tally)  # for training and for evaluation
-        self._scorers = evaluation.evaluation_scorers(args, {"loss", *self.term_weights()}, bool(self.compute_metrics))
+        self._scorers = evaluation.evaluation_scorers(args, {"loss", *self.term_names}, bool(self.compute_metrics))
         args.predict_with_generate |= bool(self._scorers)
 
         eval_sets = eval_dataset if isinstance(eval_dataset, dict) else {"": eval_dataset}

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PEER := .peers/transformers-4
+SITE = $$($(1)/bin/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")
+
+.PHONY: quickstart test lint test-checkpoints peers
+
+quickstart: .venv/installed
+	$(BIN)/hf-factsum run quickstart --overwrite
+
+test: .venv/installed peers
+	$(BIN)/pytest -m "not slow"
+
+# Everything, with the large checkpoints too.
+test-checkpoints: .venv/installed peers
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+peers: $(PEER)/installed
+
+# An editable install leaves out the start-up hook that the wheel carries, so it is copied.
+.venv/installed: setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	cp hf_factsum.pth $(call SITE,.venv)/hf_factsum.pth
+	touch $@
+
+# The last transformers with diverse beam search, and bert_score. It borrows torch, so both sides run the same build.
+$(PEER)/installed: | .venv/installed
+	$(PYTHON) -m venv $(PEER)
+	echo $(call SITE,.venv) > $(call SITE,$(PEER))/borrowed.pth
+	$(PEER)/bin/pip install --quiet --no-warn-conflicts transformers==4.56.2 bert-score==0.3.13
+	touch $@

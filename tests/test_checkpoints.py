@@ -1,0 +1,88 @@
+"""Behaviour of real checkpoints. Set ARTICLES to a data file to decode its articles instead of the sample's."""
+
+import os
+
+import pytest
+import torch
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from hf_factsum import FactChecker, generate, get_scorer, read_dataset
+from hf_factsum.cli.main import main
+
+pytestmark = pytest.mark.checkpoint
+T5 = "google/flan-t5-small"
+
+
+@pytest.mark.parametrize("name", [T5, pytest.param("facebook/bart-large-cnn", marks=pytest.mark.slow)])
+def test_generate_gives_the_same_tokens(name, peer):
+    model, tokenizer = AutoModelForSeq2SeqLM.from_pretrained(name), AutoTokenizer.from_pretrained(name)
+    articles = read_dataset(os.environ.get("ARTICLES", "sample:en"))["document"][:3]
+    inputs = tokenizer(
+        ["summarize: " * (name == T5) + text for text in articles], truncation=True, max_length=1024, padding=True
+    )
+    tensors = {key: torch.tensor(value) for key, value in inputs.items()}
+    assert not tensors["attention_mask"].all()
+    length = {"max_length": 60} if name == T5 else {}
+
+    options = {"num_beams": 4, "num_return_sequences": 4, **length}
+    assert generate(model, **tensors, **options).tolist() == model.generate(**tensors, **options).tolist()
+    diverse = [options | {"num_beam_groups": groups, "diversity_penalty": 1.0} for groups in (4, 2)]
+    expected = peer("real_generate", [{"name": name, "inputs": dict(inputs), "options": each} for each in diverse])
+    assert [generate(model, **tensors, **each).tolist() for each in diverse] == expected
+
+
+@pytest.mark.parametrize(
+    ("filler", "fact", "true", "false"),
+    [
+        (
+            "The weather stayed mild and the roads were quiet. ",
+            "The council approved 40 new flats in Marlow on Monday.",
+            "Forty new flats in Marlow got the council's approval.",
+            ["The council approved 90 new flats in Marlow.", "The council did not approve new flats in Marlow."],
+        ),
+        (
+            "Počasí bylo mírné a silnice zůstaly klidné. ",
+            "Zastupitelé v pondělí schválili stavbu 40 nových bytů v Lipnici.",
+            "Stavbu nových bytů v Lipnici zastupitelé odsouhlasili.",
+            ["Zastupitelé schválili stavbu 90 nových bytů.", "Zastupitelé stavbu nových bytů neschválili."],
+        ),
+    ],
+)
+def test_the_checker_tells_true_from_false_late_in_a_long_source(filler, fact, true, false):
+    summaries = [fact, true, *false, f"{true} {false[0]}"]
+    scores = FactChecker().score(summaries, [filler * 1000 + fact] * 5)
+    assert scores["supported"] == [1, 1, 0, 0, 0]
+
+
+@pytest.mark.slow
+def test_bertsource_equals_bert_score(peer):
+    rows = read_dataset("sample:cs")[:4]
+    options = {"model_type": "FacebookAI/xlm-roberta-large", "num_layers": 20}
+    [(precision, _, _)] = peer(
+        "bert_score", [{"summaries": rows["summary"], "references": rows["document"], **options}]
+    )
+    assert get_scorer("bertsource", dtype="float32")(rows["summary"], rows["document"]) == pytest.approx(
+        precision, abs=1e-4
+    )
+
+
+def test_a_saved_flan_t5_is_the_model_that_was_trained(tmp_path):
+    """Its head is not tied to its embeddings, although its class ties them by default."""
+    settings = ["data.max_rows=4", "data.held_back=2", "finetune.learning_rate=0", "format.max_target_tokens=12"]
+    assert (
+        main(
+            [
+                "run",
+                "finetune",
+                "--data",
+                "sample:en",
+                "--output-dir",
+                str(tmp_path),
+                *(f"--set={each}" for each in settings),
+            ]
+        )
+        == 0
+    )
+    inputs = {"input_ids": torch.tensor([[100, 200, 1]]), "decoder_input_ids": torch.tensor([[0, 100]])}
+    logits = [AutoModelForSeq2SeqLM.from_pretrained(name)(**inputs).logits for name in (tmp_path, T5)]
+    torch.testing.assert_close(*logits)

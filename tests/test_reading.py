@@ -1,0 +1,91 @@
+import csv
+import gzip
+import io
+import json
+
+import pytest
+from datasets import Dataset, DatasetDict
+
+from hf_factsum import InputError, read_dataset
+from hf_factsum.data.columns import find_columns
+from hf_factsum.text.language import detect_language
+
+ROWS = [
+    {"id": "007", "document": 'Řekl: "ano", a šel;\ndomů.', "summary": "NA"},
+    {"id": "008", "document": "x" * 200_000, "summary": "2024"},
+]
+
+
+def table(delimiter):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, ROWS[0], delimiter=delimiter)
+    writer.writeheader()
+    writer.writerows(ROWS)
+    return text.getvalue()
+
+
+LINES = "".join(json.dumps(row) + "\n" for row in ROWS)
+FILES = {
+    "a.jsonl": LINES.encode(),
+    "windows.jsonl": LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+    "number.jsonl": LINES.replace('"2024"', "2024").encode(),
+    "a.JSONL.GZ": gzip.compress(LINES.encode()),
+    "a.json": json.dumps(ROWS, indent=2).encode(),
+    "a.csv": table(",").encode(),
+    "excel.csv": (table(";") + ";;\r\n").encode("utf-8-sig"),
+    "a.tsv.gz": gzip.compress(table("\t").encode("utf-8-sig")),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_form_gives_the_same_text(tmp_path, name):
+    (tmp_path / name).write_bytes(FILES[name])
+    assert read_dataset(tmp_path / name).to_list() == ROWS
+
+
+def test_parquet_and_saved_folders(tmp_path):
+    data = Dataset.from_list(ROWS)
+    data.to_parquet(tmp_path / "a.parquet")
+    DatasetDict(train=data, test=data.select([1])).save_to_disk(tmp_path / "saved")
+    assert read_dataset(tmp_path / "a.parquet").to_list() == read_dataset(tmp_path / "saved").to_list() == ROWS
+    assert read_dataset(tmp_path / "saved", "test").to_list() == ROWS[1:]
+    with pytest.raises(InputError, match="Unknown split"):
+        read_dataset(tmp_path / "saved", "dev")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.jsonl", LINES[:-9].encode(), "line 2: broken JSON"),
+        ("a.jsonl", b'"text"\n', "line 1: each row must be a JSON object"),
+        ("a.jsonl", b"", "no rows"),
+        ("a.jsonl.gz", gzip.compress(LINES.encode())[:40], "Cannot read"),
+        ("a.csv", table(";").encode("cp1250"), "not UTF-8"),
+        ("a.csv", b"document,summary\na,b,c\n", "line 2: 3 cells"),
+        ("a.csv", b'document,summary\n"a,b\n', "quotation marks"),
+        ("a.csv", b"text,text\na,b\n", "two columns"),
+        ("a.docx", b"", "cannot read this kind"),
+        ("a.jsonl", None, "no such file"),
+    ],
+)
+def test_a_broken_file_gets_its_cause(tmp_path, name, content, message):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_dataset(tmp_path / name)
+
+
+def test_columns():
+    assert find_columns(["Article ", "HIGHLIGHTS"]) == {"document": "Article ", "summary": "HIGHLIGHTS"}
+    assert find_columns(["text", "document"]) == {"document": "document"}
+    assert find_columns(["text", "abstract"], document="abstract") == {"document": "abstract"}
+    with pytest.raises(InputError, match="document_column"):
+        find_columns(["text", "article"])
+
+
+@pytest.mark.parametrize(("lang", "rows"), [("en", 120), ("cs", 64)])
+def test_the_samples(lang, rows):
+    sample = read_dataset(f"sample:{lang}")
+    assert len(set(sample["document"])) == len(set(sample["summary"])) == rows
+    assert set(sample["origin"]) == {"model-written"}
+    assert set(map(detect_language, sample["document"])) == {lang}

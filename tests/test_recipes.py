@@ -1,0 +1,179 @@
+import json
+
+import pytest
+import torch
+import yaml
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from hf_factsum import FactChecker
+from hf_factsum.analysis.comparison import compare, format_table, verdict
+from hf_factsum.analysis.measures import measure
+from hf_factsum.cli.main import main
+from hf_factsum.runner.recipe import load_recipe
+from hf_factsum.runner.splits import load_splits
+
+
+@pytest.fixture
+def run(tmp_path, model_dir, nli_dir, data, capsys):
+    """The command on tiny models. Gives its status, standard output and standard error."""
+    data.to_json(tmp_path / "data.jsonl")
+
+    def run(recipe, *settings, flags=()):
+        capsys.readouterr()
+        paths = ["--data", str(tmp_path / "data.jsonl"), "--model", model_dir, "--output-dir", str(tmp_path / "out")]
+        tiny = [f"checker.model={nli_dir}", "format.max_target_tokens=12"]
+        return main(
+            ["run", recipe, *paths, *flags, *(f"--set={each}" for each in (*tiny, *settings))]
+        ), *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("recipe", "settings", "trainings"),
+    [
+        ("quickstart", [], 1),
+        ("finetune", ["finetune.lora.target_modules=[q_proj]", "finetune.learning_rate=1e-2"], 1),
+        ("brio-faithful", ["finetune.skip=false", "filter.count=6", "candidates.strategy=diverse"], 2),
+        (
+            "brio-faithful",
+            [
+                "filter.share=1",
+                "brio.eval_strategy=epoch",
+                "brio.load_best_model_at_end=true",
+                "brio.metric_for_best_model=rougeL",
+            ],
+            1,
+        ),
+    ],
+)
+def test_a_recipe_saves_the_model_that_it_reports_on(run, tmp_path, model, recipe, settings, trainings):
+    status, output, errors = run(recipe, *settings, flags=["--json"])
+    assert status == 0, errors
+    folder = tmp_path / "out"
+    assert json.loads(output) == json.loads((folder / "_run/report.json").read_text())
+    assert {"unsupported", "rougeL", "words", "copied_bigrams"} <= json.loads(output)["changes"].keys()
+    assert len(json.loads((folder / "_run/training_log.json").read_text())) == trainings
+
+    saved, tokenizer = AutoModelForSeq2SeqLM.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    assert saved.state_dict().keys() == model.state_dict().keys()
+    assert any(not torch.equal(weight, model.state_dict()[name]) for name, weight in saved.state_dict().items())
+    for line in (folder / "_run/summaries.jsonl").read_text().splitlines():
+        row = json.loads(line)
+        ids = saved.generate(torch.tensor([tokenizer.encode(row["document"])]))
+        assert tokenizer.decode(ids[0], skip_special_tokens=True) == row["after"]
+    recorded = (folder / "_run/recipe.yaml").read_text()
+    assert load_recipe(str(folder / "_run/recipe.yaml")).to_yaml() == recorded
+
+
+def test_a_finished_run_is_replaced_only_when_asked(run):
+    status, first, _ = run("quickstart")
+    assert status == 0
+    assert "Unsupported summaries, %" in first
+    status, _, errors = run("quickstart")
+    assert status == 2
+    assert "--overwrite" in errors
+    assert run("quickstart", flags=["--overwrite"])[:2] == (0, first)
+
+
+def test_documents_alone_with_an_empty_one(run, tmp_path, data):
+    rows = [{"Article": text} for text in ["", *data["document"]]]
+    (tmp_path / "data.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    status, output, errors = run("brio-faithful", "checker.threshold=0.001")
+    assert status == 0
+    assert "ROUGE-1" not in output
+    assert "left out 1 rows with an empty document; the first is row 0" in errors
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("brio.learning_rte=1", "Did you mean 'learning_rate'"),
+        ("learning_rate=1", "Did you mean 'brio.learning_rate'"),
+        ("brio.learning_rate=fast", "`learning_rate` is 'fast'"),
+        ("brio.lora.rank_=4", "Unknown key 'rank_'"),
+        ("brio.lora.target_modules=[query]", "query"),
+        ("brio.max_source_tokens=9", "under `format`"),
+        ("brio.metric_for_best_model=rouge_L", "Did you mean 'rougeL'"),
+        ("brio.skip=true", "last step must train"),
+        ("candidates.skip=true", "needs a `candidates` step"),
+        ("candidates.num_candidate=2", "Did you mean 'num_candidates'"),
+        ("candidates.generation.temprature=2", "Did you mean 'temperature'"),
+        ("candidates.generation.temperature=-1", "temperature"),
+        ("rank.by=roug", "Did you mean 'rouge'"),
+        ("filter.share=50", "at most 1"),
+        ("data.max_row=5", "Did you mean 'max_rows'"),
+        ("data.document_column=body", "Unknown document column 'body'"),
+        ("format.max_source_tokens=999", "only 64 positions"),
+        ("checker.treshold=1", "Did you mean 'threshold'"),
+        ("modle=x", "Did you mean 'model'"),
+        ("seed", "key=value"),
+    ],
+)
+def test_a_mistake_is_named_before_any_work(run, tmp_path, setting, message):
+    status, output, errors = run("brio-faithful", setting)
+    assert (status, output) == (2, "")
+    assert message in errors
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("steps: [candidate]", "Did you mean 'candidates'"),
+        ("steps:\n  - brio:\n    margin: 1", "indented"),
+        ("stesp: []", "Did you mean 'steps'"),
+        ("steps: [", "line 1"),
+        ("", "mapping"),
+    ],
+)
+def test_a_broken_recipe_file(run, tmp_path, text, message):
+    (tmp_path / "mine.yaml").write_text(text)
+    status, _, errors = run(str(tmp_path / "mine.yaml"))
+    assert status == 2
+    assert message in errors
+
+
+def test_yaml_as_people_write_it(tmp_path):
+    text = "model: m\r\ndata: {path: d}\r\nsteps:\r\n- rank\r\n- brio: {learning_rate: 2e-4, save_strategy: no}\r\n"
+    (tmp_path / "mine.yaml").write_text(text, encoding="utf-8-sig")
+    steps = yaml.safe_load(load_recipe(str(tmp_path / "mine.yaml")).to_yaml())["steps"]
+    assert (steps[1]["brio"]["learning_rate"], steps[1]["brio"]["save_strategy"]) == (2e-4, "no")
+
+
+def test_no_held_back_document_is_trained_on(tmp_path):
+    rows = [{"document": f"{case} {number}", "summary": "x"} for number in range(20) for case in ("Text", "text")]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (tmp_path / "b.jsonl").write_text("\n".join(map(json.dumps, rows[:6])))
+    settings = [("data.path", str(tmp_path / "a.jsonl")), ("finetune.eval_strategy", "epoch")]
+    for more, sizes in (([], [24, 4, 4]), ([("report.data", str(tmp_path / "b.jsonl"))], [26, 4, 3])):
+        splits = load_splits(load_recipe("finetune", settings + more))
+        assert list(map(len, splits)) == sizes
+        assert sum(len({text.lower() for text in split["document"]}) for split in splits) == 20
+
+
+def test_measures_by_hand(data, nli_dir):
+    rows = data.from_dict({"source": ["a b c d"] * 2, "written": ["a b c x y", ""], "reference": ["a b z", None]})
+    values = measure(rows, "written", "source", "reference", FactChecker(model=nli_dir))
+    assert (values["words"], values["copied_bigrams"], values["rouge1"]) == ([5, 0], [0.5, 0], [0.5, None])
+    assert values["unsupported"][1] == 1
+
+
+def test_the_verdict_is_plain():
+    before = {
+        "unsupported": [1] * 20 + [0] * 20,
+        "rougeL": [0.2] * 40,
+        "words": [20] * 40,
+        "copied_bigrams": [0.2] * 40,
+    }
+
+    def said(**after):
+        return verdict(compare(before, before | after))
+
+    assert said(unsupported=[1] * 40) == "This run made the model worse: unsupported summaries went from 50% to 100%."
+    assert said().startswith("This run did not make the model more factual")
+    assert "could be chance" in said(unsupported=[0] + [1] * 19 + [0] * 20)
+    bought = said(unsupported=[0] * 40, rougeL=[0.15] * 40, words=[10] * 40, copied_bigrams=[0.9] * 40)
+    assert all(part in bought for part in ("more factual", "worse", "fell by 5.0", "50% shorter", "copies more"))
+    row = format_table(compare(before, before | {"words": [18] * 40})).splitlines()[3]
+    assert row.split() == ["Words", "20.0", "18.0", "-2.0", "-2.0", "to", "-2.0"]
