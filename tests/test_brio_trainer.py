@@ -185,7 +185,8 @@ def test_without_references_the_best_supported_candidate_is_the_target(build, mo
 def test_the_best_checkpoint_is_chosen_by_a_scorer(build, model, ranked, data, tokenizer):
     options = {"eval_strategy": "epoch", "save_strategy": "epoch", "load_best_model_at_end": True}
     options |= {"num_train_epochs": 4, "metric_for_best_model": "rouge1", "generation_num_beams": 2}
-    model.generation_config.suppress_tokens = [0, 1, 3, 26]
+    model.generation_config.update(suppress_tokens=[0, 1, 3, 26], min_length=6, no_repeat_ngram_size=1)
+    options["generation_config"] = copy.deepcopy(model.generation_config)
     options |= {"optim": "adamw_torch", "learning_rate": 0.01}
     trainer = build(model, ranked, trainer={"eval_dataset": data}, per_device_eval_batch_size=5, **options)
     trainer.train()
