@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hf_factsum.brio.trainer import BrioTrainer as BrioTrainer
     from hf_factsum.data.reading import read_dataset as read_dataset
     from hf_factsum.errors import InputError as InputError
+    from hf_factsum.metrics.trainer import make_compute_metrics as make_compute_metrics
     from hf_factsum.scorers.base import Scorer as Scorer
     from hf_factsum.scorers.checker import FactChecker as FactChecker
     from hf_factsum.scorers.registry import get_scorer as get_scorer
@@ -36,6 +37,7 @@ _MODULES = {
     "generate": "seq2seq.generation",
     "generate_candidates": "brio.candidates",
     "get_scorer": "scorers.registry",
+    "make_compute_metrics": "metrics.trainer",
     "rank_candidates": "brio.ranking",
     "read_dataset": "data.reading",
     "register_scorer": "scorers.registry",

@@ -12,20 +12,22 @@ from hf_factsum.errors import InputError
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
-    """Hides the load report: dropping a head or the upper layers is intended, and missing weights are checked."""
+def quietly() -> Iterator[None]:
+    """Hides weights' progress bars and the load report. Download bars stay, and `load_trained` checks the weights."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
+    hook = logging.set_tqdm_hook(lambda factory, args, kwargs: factory(*args, **kwargs | {"disable": True}))
     try:
         yield
     finally:
         logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)
 
 
 def load(auto_class: Any, name: str, **options: Any) -> Any:
     """A config, tokenizer or model from a Hub id or a folder, without remote code."""
     try:
-        with _quietly():
+        with quietly():
             return auto_class.from_pretrained(name, trust_remote_code=False, **options)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot load the model {name!r}: {error}") from error
@@ -51,13 +53,13 @@ def fingerprint(model: Any, tokenizer: Any) -> str:
         digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
     config = {name: value for name, value in model.config.to_dict().items() if name not in _INCIDENTAL}
     adapters = [
-        (module.active_adapters, module.disable_adapters, module.scaling)
+        (module.active_adapters, module.disable_adapters, getattr(module, "scaling", None))
         for module in model.modules()
-        if hasattr(module, "lora_A")
+        if hasattr(module, "adapter_layer_names")
     ]
     settings = config, getattr(model, "generation_config", None), adapters, sorted(tokenizer.get_vocab().items())
     digest.update(repr(settings).encode())
     return digest.hexdigest()
 
 
-_INCIDENTAL = {"_name_or_path", "use_cache"}
+_INCIDENTAL = {"_name_or_path", "use_cache", "hf_factsum"}

@@ -1,4 +1,5 @@
 import json
+import math
 import subprocess
 from pathlib import Path
 from random import Random
@@ -9,6 +10,8 @@ import tiny
 import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+from hf_factsum.scorers.entailment import Judgement
 
 ROOT = Path(__file__).parent.parent
 WORDS = "ann bo cid dee eve won lost met saw left the a race match prize city in on not today and then . summarize :"
@@ -126,3 +129,8 @@ def ranked(data):
         return {"candidates": texts, "candidate_ranks": random.sample(range(len(texts)), len(texts))}
 
     return datasets.Dataset.from_list([row | add(row, index) for index, row in enumerate(data)])
+
+
+def judged(probability):
+    """What a stand-in entailment model answers."""
+    return Judgement(math.log(probability / (1 - probability)), 0.0)

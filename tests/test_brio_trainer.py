@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 import torch
-from conftest import text_model
+from conftest import judged, text_model
 from datasets import Dataset
-from peft import LoraConfig
+from peft import LoraConfig, PromptTuningConfig, get_peft_model
 from safetensors.torch import load_file
 from torch.nn import functional
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GPT2Config, GPT2LMHeadModel, Seq2SeqTrainer
@@ -20,11 +20,11 @@ from hf_factsum import (
     FactChecker,
     InputError,
     InputFormat,
-    Scorer,
     generate_candidates,
     get_scorer,
 )
 from hf_factsum.brio import loss
+from hf_factsum.training.models import merge_adapter
 
 
 @pytest.fixture
@@ -160,26 +160,28 @@ def test_unranked_candidates_are_ranked_not_taken_in_file_order(build, model, da
     assert build(model, rows, trainer=first).train_dataset["candidate_ranks"][:] == [[0, 1]] * 12
 
 
-class SaysAnn(Scorer):
-    keys = ("supported",)
+@pytest.fixture
+def supports_ann(monkeypatch):
+    monkeypatch.setattr(
+        FactChecker,
+        "_entailment",
+        lambda *_: lambda pairs: [judged(0.9 if "ann" in claim else 0.1) for _, claim in pairs],
+    )
 
-    def compute(self, summaries, sources, references):
-        return {"supported": [float("ann" in text) for text in summaries]}
 
-
-def test_without_references_the_best_supported_candidate_is_the_target(build, model, caplog):
+def test_without_references_the_best_supported_candidate_is_the_target(build, model, caplog, supports_ann):
     rows = [
         {"document": "ann won", "candidates": ["bo won", "ann lost", "ann won"], "candidate_ranks": [0, 2, 1]},
         {"document": "ann won", "candidates": ["bo won", "cid won"], "candidate_ranks": [0, 1]},
         {"document": "ann won", "candidates": ["bo won"], "candidate_ranks": [0]},
     ]
-    trainer = build(model, Dataset.from_list(rows), trainer={"checker": SaysAnn()}, per_device_train_batch_size=1)
+    trainer = build(model, Dataset.from_list(rows), per_device_train_batch_size=1)
     assert trainer.train_dataset["summary"][:] == ["ann won", None, None]
     assert "2 have none" in caplog.text
     assert all(weight.isfinite().all() for weight in trained(trainer).values())
     assert sorted(entry["loss"] for entry in trainer.state.log_history[:3])[0] == 0
     with pytest.raises(InputError, match="nothing to imitate"):
-        build(model, Dataset.from_list(rows[1:]), trainer={"checker": SaysAnn()})
+        build(model, Dataset.from_list(rows[1:]))
 
 
 def test_the_best_checkpoint_is_chosen_by_a_scorer(build, model, ranked, data, tokenizer):
@@ -250,7 +252,7 @@ def test_the_saved_model_keeps_its_format_cache_and_dropout(build, ranked, tmp_p
     saved = json.loads((tmp_path / "out/config.json").read_text())
     assert (saved["use_cache"], saved["dropout_rate"]) == (True, 0.5)
     tokenizer = AutoTokenizer.from_pretrained(tmp_path / "out")
-    assert InputFormat.saved_in(tokenizer) == InputFormat("today ", False, None, 12, 14)
+    assert InputFormat.saved_in(None, tokenizer) == InputFormat("today ", False, None, 12, 14)
     rows = generate_candidates(AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "out"), tokenizer, ranked, 2)
     assert max(len(text.split()) for text in rows["seen_source"]) == 9
 
@@ -285,7 +287,18 @@ def test_bad_input_gets_one_clear_message(build, model, ranked, data):
         ("not an encoder-decoder", (gpt, ranked), {}),
         ("`max_source_tokens` is 65", (model, ranked), {"max_source_tokens": 65}),
         ("Did you mean 'faithful'", (model, ranked), {"rank_by": "faithfull"}),
-        ("Did you mean 'rougeL'", (model, ranked), {"metric_for_best_model": "rouge_L"}),
+        (
+            "Did you mean 'rougeL'",
+            (model, ranked),
+            {"metric_for_best_model": "rouge_L", "trainer": {"eval_dataset": data}},
+        ),
+        (
+            "'ranking_accuracy'",
+            (model, ranked),
+            {"metric_for_best_model": "ranking_accuracy", "trainer": {"eval_dataset": data}},
+        ),
+        ("has a transform", (model, ranked.with_transform(dict)), {}),
+        ("This model has none", (model, ranked), {"lang": "cs"}),
         ("no order to learn", (model, data), {"rank_by": "rouge", "num_candidates": 1}),
     ]:
         with pytest.raises(InputError, match=message):
@@ -304,5 +317,64 @@ def test_a_batch_that_does_not_fit_names_the_option(build, model, ranked):
         torch.empty(2**60, dtype=torch.uint8)
 
     model.get_encoder().register_forward_pre_hook(allocate)
-    with pytest.raises(InputError, match=r"Out of memory at step 1.*per_device_train_batch_size` \(now 4\)"):
+    with pytest.raises(InputError, match=r"Out of memory.*per_device_train_batch_size` \(now 4\)"):
         build(model, ranked).train()
+
+
+def test_an_explicit_ranker_replaces_existing_ranks(build, model, ranked):
+    by_length = {"rank_by": lambda summaries, *_: list(map(len, summaries))}
+    for row in build(model, ranked, trainer=by_length).train_dataset:
+        assert len(row["candidates"][row["candidate_ranks"].index(0)]) == max(map(len, row["candidates"]))
+
+
+def test_the_lowest_cross_entropy_is_the_best(build, model, ranked):
+    assert build(model, ranked, metric_for_best_model="cross_entropy").args.greater_is_better is False
+
+
+def test_several_evaluation_sets_with_a_checker_and_own_metrics(build, model, ranked, data, nli_dir):
+    sets = {"eval_dataset": {"a": data, "b": data.select([0])}, "checker": {"model": nli_dir}}
+    metrics = build(model, ranked, trainer=sets, metric_for_best_model="b_faithful").evaluate()
+    assert {"eval_a_faithful", "eval_b_faithful", "eval_b_loss"} <= metrics.keys()
+    own = {"eval_dataset": data, "compute_metrics": lambda output: {"rouge1": len(output.predictions)}}
+    assert build(model, ranked, trainer=own, metric_for_best_model="rouge1").evaluate()["eval_rouge1"] == 12
+    assert len(build(model, ranked).predict(data).predictions) == 12
+
+
+def test_divergence_is_an_error(build, model, ranked):
+    with pytest.raises(InputError, match="diverged"):
+        build(model, ranked, learning_rate=1e30).train()
+
+
+def test_the_format_stays_with_the_model_and_not_the_callers_tokenizer(build, model, tokenizer, ranked):
+    build(model, ranked, max_source_tokens=6)
+    assert InputFormat().completed(model, tokenizer).max_source_tokens == 6
+    assert InputFormat().completed(text_model(), tokenizer).max_source_tokens == 64
+
+
+def test_a_learned_prompt_takes_its_share_of_positions_and_loads_again(build, model_dir, ranked, tmp_path):
+    prompt = {"peft_config": PromptTuningConfig(task_type="SEQ_2_SEQ_LM", num_virtual_tokens=4)}
+    trainer = build(model_dir, changed(ranked, 0, document="ann " * 99), trainer=prompt)
+    assert trainer.train().global_step == 3
+    trainer.save_model()
+    assert len(generate_candidates(str(tmp_path / "out"), None, ranked.select([0]), 2)[0]["candidates"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("family", "options"),
+    [
+        ("bart", {"target_modules": ["q_proj", "embed_tokens"]}),
+        ("bart", {"target_modules": ["lm_head"]}),
+        ("bart", {"target_modules": ["q_proj"], "modules_to_save": ["lm_head"]}),
+        ("t5", {"target_modules": ["lm_head"]}),
+    ],
+)
+def test_an_adapter_on_tied_embeddings_is_merged_faithfully(family, options, tmp_path):
+    model = get_peft_model(text_model(family), LoraConfig(**options)).eval()
+    for weight in model.parameters():
+        weight.data += weight.requires_grad * 0.1 * torch.randn_like(weight)
+    inputs = {"input_ids": torch.tensor([[5, 6, 7]]), "decoder_input_ids": torch.tensor([[2, 8]])}
+    expected = model(**inputs).logits
+    merge_adapter(model).save_pretrained(tmp_path)
+    torch.testing.assert_close(
+        AutoModelForSeq2SeqLM.from_pretrained(tmp_path)(**inputs).logits, expected, atol=1e-4, rtol=1e-4
+    )

@@ -189,6 +189,7 @@ def test_options_of_the_stock_loops_reach_them():
         ({"lenght_penalty": 2}, "Did you mean 'length_penalty'"),
         ({"trust_remote_code": True}, "no remote code"),
         ({"seeds": range(5)}, "do_sample"),
+        ({"max_length": 80, "min_length": 80, "use_cache": False}, "max_length"),
         ({"max_length": 80, "min_length": 80}, "max_length"),
     ],
 )

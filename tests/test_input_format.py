@@ -28,7 +28,7 @@ def test_mbart_is_trained_and_decoded_in_the_language_of_the_data(kind, start, t
     assert batch["input_ids"].shape[1] == 64
     assert {start[-1], tokenizer.eos_token_id} <= set(batch["input_ids"][0].tolist())
     assert model.prepare_decoder_input_ids_from_labels(batch["labels"])[0, : len(start)].tolist() == start
-    options = decoding_options(model, tokenizer, trainer.input_format, {})
+    options = decoding_options(model, trainer.processing_class, trainer.input_format, {})
     assert generate(model, batch["input_ids"], **options)[0, : len(start)].tolist() == start
 
     trainer.save_model()
@@ -69,7 +69,7 @@ def test_the_headline_goes_first_when_asked_for(model, tokenizer):
 def test_the_stored_form_of_version_1_opens(tokenizer):
     stored = {"prefix": "", "headline": True, "lang": "cs_CZ", "max_source_tokens": 512, "max_target_tokens": 128}
     tokenizer.init_kwargs["hf_factsum"] = {"version": 1, **stored}
-    assert InputFormat.saved_in(tokenizer) == InputFormat(**stored)
+    assert InputFormat.saved_in(None, tokenizer) == InputFormat(**stored)
     tokenizer.init_kwargs["hf_factsum"]["version"] = 2
     with pytest.raises(InputError, match="newer"):
-        InputFormat.saved_in(tokenizer)
+        InputFormat.saved_in(None, tokenizer)

@@ -45,7 +45,7 @@ print(json.dumps(evaluate.load("bertsource").compute(**{texts!r}, model_type={en
 
 def test_the_wheel_is_complete_and_starts_light(from_wheel):
     code = """
-from hf_factsum.cli.main import build_parser
+from hf_factsum.cli.parser import build_parser
 build_parser().format_help()
 assert not {"torch", "transformers", "datasets", "numpy"} & set(sys.modules)
 import hf_factsum, pathlib

@@ -32,7 +32,7 @@ def run(tmp_path, model_dir, nli_dir, data, capsys):
 @pytest.mark.parametrize(
     ("recipe", "settings", "trainings"),
     [
-        ("quickstart", [], 1),
+        ("quickstart", ["report.generation.length_penalty=8e-1"], 1),  # transformers will not save an inert setting
         ("finetune", ["finetune.lora.target_modules=[q_proj]", "finetune.learning_rate=1e-2"], 1),
         ("brio-faithful", ["finetune.skip=false", "filter.count=6", "candidates.strategy=diverse"], 2),
         (
@@ -41,7 +41,7 @@ def run(tmp_path, model_dir, nli_dir, data, capsys):
                 "filter.share=1",
                 "brio.eval_strategy=epoch",
                 "brio.load_best_model_at_end=true",
-                "brio.metric_for_best_model=rougeL",
+                "brio.metric_for_best_model=faithful",
             ],
             1,
         ),
@@ -77,7 +77,7 @@ def test_a_finished_run_is_replaced_only_when_asked(run):
 
 
 def test_documents_alone_with_an_empty_one(run, tmp_path, data):
-    rows = [{"Article": text} for text in ["", *data["document"]]]
+    rows = [{"Article": text, "summary": ""} for text in ["", *data["document"]]]
     (tmp_path / "data.jsonl").write_text("\n".join(map(json.dumps, rows)))
     status, output, errors = run("brio-faithful", "checker.threshold=0.001")
     assert status == 0
@@ -94,7 +94,13 @@ def test_documents_alone_with_an_empty_one(run, tmp_path, data):
         ("brio.lora.rank_=4", "Unknown key 'rank_'"),
         ("brio.lora.target_modules=[query]", "query"),
         ("brio.max_source_tokens=9", "under `format`"),
-        ("brio.metric_for_best_model=rouge_L", "Did you mean 'rougeL'"),
+        ("brio.metric_for_best_model=rougeL", "needs an `eval_strategy`"),
+        ("brio.report_to=wandb", "wandb"),
+        ("brio.per_device_train_batch_size=0", "at least 1"),
+        ("brio.resume_from_checkpoint=nowhere", "not a folder"),
+        ("checker.device=gpu", "does not have"),
+        ("rank.options.threshold=high", "`threshold` is 'high'"),
+        ("report.generation.num_beam_groups=2", "saved with the model"),
         ("brio.skip=true", "last step must train"),
         ("candidates.skip=true", "needs a `candidates` step"),
         ("candidates.num_candidate=2", "Did you mean 'num_candidates'"),
@@ -124,6 +130,7 @@ def test_a_mistake_is_named_before_any_work(run, tmp_path, setting, message):
         ("steps:\n  - brio:\n    margin: 1", "indented"),
         ("stesp: []", "Did you mean 'steps'"),
         ("steps: [", "line 1"),
+        ("seed: 1\nseed: 2", "repeated on line 2"),
         ("", "mapping"),
     ],
 )

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 import torch
-from conftest import random_text
+from conftest import judged, random_text
 from rouge_score.rouge_scorer import RougeScorer
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
@@ -99,13 +99,15 @@ def test_a_summary_without_words_is_unsupported(nli_dir, summary):
 
 def test_faithful_puts_supported_summaries_first_by_rouge(monkeypatch):
     entailed = {"Ann won the race.": 0.6, "Ann won.": 0.99, "Bo won the race.": 0.4, "Bo lost.": 0.1}
-    monkeypatch.setattr(FactChecker, "_entailment", lambda *_: lambda pairs: [entailed[claim] for _, claim in pairs])
+    monkeypatch.setattr(
+        FactChecker, "_entailment", lambda *_: lambda pairs: [judged(entailed[claim]) for _, claim in pairs]
+    )
     sources = ["Ann won the race today."] * 4
     for references in (["Bo won the race."] * 4, None):
         scores = get_scorer("faithful")(list(entailed), sources, references)
         assert scores == sorted(scores, reverse=True)
         assert scores[1] > 1
-        assert scores[2:] == [0.4, 0.1]
+        assert scores[2:] == pytest.approx([0.4, 0.1])
 
 
 def test_evidence_is_found_anywhere_even_without_full_stops():

@@ -3,6 +3,8 @@
 import pytest
 import torch
 from datasets import Dataset, DatasetDict
+from peft import IA3Config, get_peft_model
+from transformers import GenerationConfig
 
 from hf_factsum import (
     InputError,
@@ -139,7 +141,7 @@ def test_ties_and_duplicates_share_a_rank():
     ],
 )
 def test_filtering_keeps_the_best_rows_in_order(rule, kept):
-    summaries = ["", "a b c x", "a b x y", "d c b a"]
+    summaries = ["z", "a b c x", "a b x y", "d c b a"]
     rows = Dataset.from_dict({"id": list("abcd"), "body": ["a b c d"] * 4, "lead": summaries})
     result = filter_dataset(rows, "rouge1", document_column="body", summary_column="lead", **rule)
     assert "".join(result["id"]) == kept
@@ -172,3 +174,30 @@ def test_filtering_breaks_ties_the_same_way_in_any_order(data):
 def test_bad_input_is_named(data, call, message):
     with pytest.raises(InputError, match=message):
         call(data)
+
+
+def test_filtering_keeps_and_counts_rows_without_a_reference(caplog):
+    rows = Dataset.from_dict({"document": ["a b"] * 4, "summary": ["z", None, "a b", " "]})
+    assert filter_dataset(rows, "rouge1", share=0.5)["summary"][:] == [None, "a b", " "]
+    assert "Also kept 2 rows" in caplog.text
+
+
+def test_a_generation_config_is_not_overridden(model, tokenizer, data):
+    rows = generate_candidates(model, tokenizer, data, 2, generation_config=GenerationConfig(max_new_tokens=3))
+    assert max(len(text.split()) for texts in rows["candidates"] for text in texts) == 3
+
+
+def test_sampling_through_the_stock_loop_is_seeded_by_row_too(model, tokenizer, data):
+    options = {"strategy": "sampling", "max_time": 100.0, **SHORT}
+    first, second = (generate_candidates(model, tokenizer, rows, 3, **options) for rows in (data, data.shuffle(1)))
+    assert by_id(first, "candidates") == by_id(second, "candidates")
+
+
+def test_switching_an_adapter_off_changes_the_cache_key(model, tokenizer, data, calls, tmp_path):
+    model = get_peft_model(
+        model, IA3Config(target_modules=["v_proj"], feedforward_modules=[], task_type="SEQ_2_SEQ_LM")
+    )
+    generate_candidates(model, tokenizer, data, 2, cache_dir=tmp_path, **SHORT)
+    with model.disable_adapter():
+        generate_candidates(model, tokenizer, data, 2, cache_dir=tmp_path, **SHORT)
+    assert sum(calls) == 24

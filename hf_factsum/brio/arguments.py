@@ -15,7 +15,7 @@ class BrioTrainingArguments(SummaryTrainingArguments):
     ranking_weight: float = option(3.0, "The ranking loss's weight beside cross-entropy. 0 is plain fine-tuning.")
     margin: float = option(0.1, "How much higher a candidate must score than another, for each rank between them.")
     length_penalty: float = option(1.0, "Alpha: a candidate's log-probability is divided by its length to this power.")
-    rank_by: str = option("faithful", "The scorer that orders candidates that have no ranks yet.")
+    rank_by: str | None = option(None, "The scorer that orders candidates. Default: their ranks, or else `faithful`.")
     num_candidates: int = option(8, "How many candidates to write for data that has none.")
     candidate_strategy: str = option("sampling", "How to write them: `sampling` or `diverse` beam search.")
     candidate_options: dict[str, Any] | None = option(None, "Further options for `generate` when writing them.")

@@ -9,7 +9,7 @@ from hf_factsum.brio.columns import CANDIDATES, RANKS, SCORES, SUPPORTED
 from hf_factsum.data.columns import without
 from hf_factsum.errors import InputError, unknown
 from hf_factsum.seq2seq.input_format import InputFormat
-from hf_factsum.training.decoding import write_summaries
+from hf_factsum.training.decoding import as_keywords, write_summaries
 from hf_factsum.training.models import load_summarizer
 from hf_factsum.training.sources import add_seen_source, settle_format
 
@@ -18,6 +18,7 @@ Strategy = Literal["diverse", "sampling"]
 
 def search_options(strategy: str, num_candidates: int, given: dict[str, Any]) -> dict[str, Any]:
     """`generate`'s options for a strategy."""
+    given = as_keywords(given)
     if num_candidates < 1:
         raise InputError(f"`num_candidates` must be at least 1, not {num_candidates}.")
     if "num_return_sequences" in given:
@@ -28,6 +29,7 @@ def search_options(strategy: str, num_candidates: int, given: dict[str, Any]) ->
     if given.get("do_sample", strategy == "sampling"):
         # The last two clear a checkpoint's beam settings, which transformers would warn about.
         options = {"do_sample": True, "num_beams": 1, "early_stopping": False, "length_penalty": 1.0}
+        options["num_beam_groups"] = 1
     else:
         beams = given.get("num_beams", num_candidates)
         groups = given.get("num_beam_groups", min(beams, num_candidates))

@@ -1,5 +1,6 @@
 """BRIO's step 3: fine-tuning on references and on the order of candidates together."""
 
+from itertools import compress
 from typing import Any
 
 import torch
@@ -15,7 +16,7 @@ from hf_factsum.brio.columns import CANDIDATES, RANKS
 from hf_factsum.brio.ranking import rank_candidates, require_candidates
 from hf_factsum.data.columns import SUMMARY, column_values, require_text, without
 from hf_factsum.errors import InputError
-from hf_factsum.scorers.registry import ScorerLike, get_scorer
+from hf_factsum.scorers.registry import ScorerLike, get_scorer_with
 from hf_factsum.seq2seq.likelihood import IGNORED, TokenLogProbs, token_log_probs
 from hf_factsum.training.evaluation import check_references
 from hf_factsum.training.trainer import Batch, SummaryTrainer
@@ -29,39 +30,39 @@ class BrioTrainer(SummaryTrainer):
 
     Args:
         rank_by: A scorer, its name, or a `function(summaries, sources, references)`, in place of `args.rank_by`.
-        checker: Decides which candidates may stand in for missing references, if ranking has not.
+            It replaces any ranks that the data has.
+        checker: `FactChecker` options, for wherever `factsum` or `faithful` is used by name.
         peft_config: Trains an adapter, such as LoRA, instead of all weights.
     """
 
     arguments_class = BrioTrainingArguments
     term_names = ("cross_entropy", "ranking_loss", "ranking_accuracy")
 
-    def __init__(
-        self, *args: Any, rank_by: ScorerLike | None = None, checker: ScorerLike = "factsum", **kwargs: Any
-    ) -> None:
-        self._rank_by, self._checker = rank_by, checker
+    def __init__(self, *args: Any, rank_by: ScorerLike | None = None, **kwargs: Any) -> None:
+        self._rank_by = rank_by
         super().__init__(*args, **kwargs)
 
     def make_collator(self) -> DataCollatorForBrio:
         return DataCollatorForBrio(self.processing_class, self.input_format, self.model)
 
     def prepare(self, data: Dataset, training: bool) -> Dataset:
-        args, ranker = self.args, get_scorer(self._rank_by or self.args.rank_by)
+        args, chosen = self.args, self._rank_by or self.args.rank_by
+        ranker = get_scorer_with(self.checker, chosen or "faithful")
         if SUMMARY in data.column_names:
             require_text(data, SUMMARY, optional=True)
         needs_targets = training and None in preparation.references(data)
         if needs_targets or (args.ranking_weight and (training or CANDIDATES in data.column_names)):
-            if not {CANDIDATES, RANKS} <= set(data.column_names):
+            if chosen or not {CANDIDATES, RANKS} <= set(data.column_names):
                 check_references(data, [ranker])
                 data = rank_candidates(self._with_candidates(data), ranker, cache_dir=self.cache_dir)
             require_candidates(data)
             for row, pair in enumerate(zip(column_values(data, CANDIDATES), column_values(data, RANKS), strict=True)):
                 preparation.check_ranks(row, *pair)
         if needs_targets:
-            data = preparation.fill_targets(data, get_scorer(self._checker), self.cache_dir)
+            data = preparation.fill_targets(data, get_scorer_with(self.checker, "factsum"), self.cache_dir)
         if training:
             preparation.report_long_references(data, self.input_format, self.processing_class)
-        if training and args.ranking_weight and all(len(set(ranks or [])) < 2 for ranks in column_values(data, RANKS)):
+        if training and args.ranking_weight and "ranking_loss" not in self.terms_of(data):
             raise InputError(
                 "No row has two candidates of different rank, so there is no order to learn. Raise `num_candidates`, "
                 "rank by another scorer, or set `ranking_weight` to 0 for plain fine-tuning."
@@ -83,6 +84,11 @@ class BrioTrainer(SummaryTrainer):
                 cache_dir=self.cache_dir,
                 **self.args.candidate_options or {},
             )
+
+    def terms_of(self, data: Dataset) -> list[str]:
+        ordered = RANKS in data.column_names and any(len(set(ranks or [])) > 1 for ranks in column_values(data, RANKS))
+        present = any(preparation.references(data)), ordered, ordered
+        return list(compress(self.term_names, present))
 
     def term_weights(self) -> dict[str, float]:
         return dict(zip(self.term_names, (1.0, self.args.ranking_weight, 0.0), strict=True))

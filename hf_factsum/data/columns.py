@@ -8,17 +8,19 @@ from datasets import Dataset
 from hf_factsum.errors import InputError, unknown
 
 DOCUMENT, SUMMARY, HEADLINE = "document", "summary", "headline"
+REFERENCE = "reference"  # where `summary` is what gets scored
 SEEN_SOURCE = "seen_source"  # the part of the source that the model reads
 
 _USUAL_NAMES = {
     DOCUMENT: ("document", "article", "text", "dialogue"),
     SUMMARY: ("summary", "highlights", "abstract"),
     HEADLINE: ("headline",),
+    REFERENCE: ("reference", "references"),
 }
 
 
-def find_columns(names: Sequence[str], **chosen: str | None) -> dict[str, str]:
-    """Maps `document`, and `summary` and `headline` where they exist, to the names that hold them."""
+def find_columns(names: Sequence[str], required: Sequence[str] = (DOCUMENT,), **chosen: str | None) -> dict[str, str]:
+    """Maps each role (`document`, `summary` and so on) that the data has to the name of its column."""
     found = {}
     for role, usual in _USUAL_NAMES.items():
         if (name := chosen.get(role)) is not None:
@@ -32,8 +34,9 @@ def find_columns(names: Sequence[str], **chosen: str | None) -> dict[str, str]:
             raise InputError(f"Any of the columns {matches} could be the {role}. Name one with `{role}_column`.")
         if matches:
             found[role] = matches[0]
-    if DOCUMENT not in found:
-        raise missing_column(DOCUMENT, names)
+    for role in required:
+        if role not in found:
+            raise missing_column(role, names)
     return found
 
 
@@ -44,13 +47,15 @@ def missing_column(role: str, names: Sequence[str], why: str = "") -> InputError
     )
 
 
-def dataset_columns(data: Any, **chosen: str | None) -> dict[str, str]:
+def dataset_columns(data: Any, required: Sequence[str] = (DOCUMENT,), **chosen: str | None) -> dict[str, str]:
     if not isinstance(data, Dataset):
         hint = " Pick a split, as in data['train']." if isinstance(data, Mapping) else ""
         raise InputError(f"Expected a datasets.Dataset, got {type(data).__name__}.{hint}")
+    if data.format["type"] == "custom":
+        raise InputError("The data has a transform, which steps would not apply. Use `map`, not `with_transform`.")
     if not len(data):
         raise InputError("The data has no rows.")
-    return find_columns(data.column_names, **chosen)
+    return find_columns(data.column_names, required, **chosen)
 
 
 def column_values(data: Dataset, name: str) -> Iterator[Any]:
@@ -62,13 +67,14 @@ def has_text(value: Any) -> bool:
     return isinstance(value, str) and bool(value.strip())
 
 
-def require_text(data: Dataset, name: str, optional: bool = False) -> None:
+def require_text(data: Dataset, name: str, optional: bool = False, lists: bool = False) -> None:
     """Checks the whole column first, so that a long step does not stop at a late row."""
-    for row, value in enumerate(column_values(data, name)):
-        if value is not None and not isinstance(value, str):
-            raise InputError(f"Row {row}: `{name}` must be text, not {type(value).__name__}.")
-        if not optional and not has_text(value):
-            raise InputError(f"Row {row}: `{name}` is empty. Fill it in or remove the row.")
+    for row, cell in enumerate(column_values(data, name)):
+        for value in (cell or [None]) if lists and isinstance(cell, list) else [cell]:
+            if value is not None and not isinstance(value, str):
+                raise InputError(f"Row {row}: `{name}` must be text, not {type(value).__name__}.")
+            if not optional and not has_text(value):
+                raise InputError(f"Row {row}: `{name}` is empty. Fill it in or remove the row.")
 
 
 def without(data: Dataset, *names: str) -> Dataset:
@@ -78,6 +84,6 @@ def without(data: Dataset, *names: str) -> Dataset:
 
 def with_usual_names(data: Any, **chosen: str | None) -> Dataset:
     """The same rows with their columns called `document`, `summary` and `headline`."""
-    renamed = {name: role for role, name in dataset_columns(data, **chosen).items() if name != role}
+    renamed = {name: role for role, name in dataset_columns(data, (DOCUMENT,), **chosen).items() if name != role}
     data = data.with_format(None)
     return without(data, *(set(renamed.values()) - set(renamed))).rename_columns(renamed) if renamed else data

@@ -15,7 +15,7 @@ from datasets import Dataset
 from hf_factsum.errors import InputError, unknown
 
 _SAMPLE = "sample:"
-_FORMATS = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
+FORMATS = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
 _MAX_CELL = 2**31 - 1  # the csv module's own limit would refuse a long document
 
 
@@ -32,30 +32,45 @@ def read_dataset(source: str | Path, split: str = "train", config: str | None = 
         if name not in samples:
             raise unknown("sample", name, samples)
         path = Path(str(samples[name]))
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = file_format(path)
     try:
         if path.is_file():
             return _read_file(path, suffix)
         if path.is_dir():
             data = datasets.load_from_disk(str(path))
-        elif suffix in _FORMATS or path.is_absolute() or name.startswith("."):
+        elif suffix in FORMATS or path.is_absolute() or name.startswith("."):
             raise InputError(f"{name}: no such file or folder.")
         else:
             data = datasets.load_dataset(name, config, split=split)
     except InputError:
         raise
     except UnicodeDecodeError as error:
-        raise InputError(f"{name} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from error
-    except (OSError, EOFError, ValueError, pa.ArrowException) as error:
+        raise _not_utf8(name) from error
+    except (OSError, EOFError, ValueError, OverflowError, pa.ArrowException) as error:
         raise InputError(f"Cannot read {name}: {error}") from error
     if not isinstance(data, Dataset) and split not in data:
         raise unknown("split", split, data)
     return data if isinstance(data, Dataset) else data[split]
 
 
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise _not_utf8(path) from error
+
+
+def file_format(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _not_utf8(name: str | Path) -> InputError:
+    return InputError(f"{name} is not UTF-8 text. Save it as UTF-8 (in Excel, as CSV UTF-8).")
+
+
 def _read_file(path: Path, suffix: str) -> Dataset:
-    if suffix not in _FORMATS:
-        raise InputError(f"{path}: cannot read this kind of file. Save it as one of {', '.join(_FORMATS)}.")
+    if suffix not in FORMATS:
+        raise InputError(f"{path}: cannot read this kind of file. Save it as one of {', '.join(FORMATS)}.")
     if suffix == ".parquet":
         return Dataset.from_parquet(str(path))
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open

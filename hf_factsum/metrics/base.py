@@ -1,5 +1,6 @@
 """What turns a scorer into an `evaluate` module."""
 
+from importlib import resources
 from statistics import fmean
 from typing import Any
 
@@ -7,33 +8,62 @@ import datasets
 import evaluate
 
 from hf_factsum.errors import InputError
-from hf_factsum.scorers.base import Scorer, check_texts
-from hf_factsum.scorers.registry import get_scorer
+from hf_factsum.scorers.base import REFERENCES, SOURCES, Scorer, check_references, check_texts
+from hf_factsum.scorers.registry import get_scorer, scorer_options
 
 
-class SourceMetric(evaluate.Metric):
-    """Scores `predictions` against `sources`. Subclasses set the scorer's name and give the card's text."""
+class ScorerMetric(evaluate.Metric):
+    """Subclasses name a scorer, whose card is `cards/NAME.md`, and what it scores against."""
 
     scorer_name: str
+    against: str
     _scorer: tuple[dict[str, Any], Scorer] | None = None
 
-    def info_for(self, description: str, inputs: str, citation: str) -> evaluate.MetricInfo:
-        features = datasets.Features({"predictions": datasets.Value("string"), "sources": datasets.Value("string")})
-        return evaluate.MetricInfo(description, citation, features, inputs_description=inputs)
+    def _info(self) -> evaluate.MetricInfo:
+        card = (resources.files("hf_factsum.metrics") / f"cards/{self.scorer_name}.md").read_text(encoding="utf-8")
+        description, _, rest = card.partition("\n## Use\n")
+        inputs, _, citation = rest.partition("\n## Citation\n")
+        text = datasets.Value("large_string")
+        features = {"predictions": text, self.against: text if self.against == SOURCES else datasets.List(text)}
+        return evaluate.MetricInfo(description, citation, datasets.Features(features), inputs_description=inputs)
 
-    def add_batch(self, *, predictions: Any = None, sources: Any = None, **others: Any) -> None:
+    def add(self, *, prediction: Any = None, reference: Any = None, **others: Any) -> None:
+        """Adds one row for `compute` to score."""
+        row = {"predictions": prediction, REFERENCES: reference, SOURCES: others.pop("source", None)} | others
+        self.add_batch(**{name: [value] for name, value in row.items() if value is not None})
+
+    def add_batch(self, *, predictions: Any = None, references: Any = None, sources: Any = None) -> None:
         """Adds rows for `compute` to score."""
+        targets = sources if self.against == SOURCES else references
+        if predictions is None or targets is None:
+            raise InputError(f"{self.scorer_name} needs both `predictions` and `{self.against}`.")
         # `evaluate` itself checks only the first row.
-        if predictions is None or sources is None:
-            raise InputError(f"{self.scorer_name} needs both `predictions` and `sources`.")
         predictions = check_texts("predictions", predictions, None, blank=True)
-        sources = check_texts("sources", sources, len(predictions), blank=False)
-        super().add_batch(predictions=predictions, sources=sources, **others)
+        if self.against == SOURCES:
+            targets = check_texts(SOURCES, targets, len(predictions), blank=False)
+        else:
+            targets = check_references(targets, len(predictions), blank=False)
+        super().add_batch(predictions=predictions, **{self.against: targets})
 
-    def _compute(
-        self, predictions: list[str], sources: list[str], use_aggregator: bool = True, **options: Any
-    ) -> dict[str, Any]:
+    def compute(self, *, predictions: Any = None, references: Any = None, sources: Any = None, **options: Any) -> Any:
+        """Scores these rows and any added before. `combine` hands each module both sources and references."""
+        if any(texts is not None for texts in (predictions, references, sources)):
+            self._scorer_for(options)  # a wrong option must not leave rows behind for the next call
+            self.add_batch(predictions=predictions, references=references, sources=sources)
+        return super().compute(**options)
+
+    def _scorer_for(self, options: dict[str, Any]) -> Scorer:
+        options = {name: value for name, value in options.items() if name != "use_aggregator"}
+        if "lang" not in scorer_options(self.scorer_name) or options.get("lang") is None:
+            options.pop("lang", None)  # every module takes it, and some are the same in every language
         if self._scorer is None or self._scorer[0] != options:  # keeps the model loaded between calls
             self._scorer = options, get_scorer(self.scorer_name, **options)
-        scores = self._scorer[1].score(predictions, sources)
+        return self._scorer[1]
+
+    def _compute(self, predictions: list[str], use_aggregator: bool = True, **options: Any) -> dict[str, Any]:
+        if not predictions:
+            raise InputError("`predictions` is empty.")
+        targets = options.pop(self.against)
+        scorer = self._scorer_for(options)
+        scores = scorer.score(predictions, **{self.against: targets})
         return {key: fmean(values) if use_aggregator else values for key, values in scores.items()}

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from hf_factsum.checkpoints import quietly
 from hf_factsum.data.files import write_text
 from hf_factsum.errors import InputError
 
@@ -29,7 +30,8 @@ class RunFolder:
         """Any earlier model stays whole until the new one is completely on disk."""
         staging = self.work / "saving"
         shutil.rmtree(staging, ignore_errors=True)
-        model.save_pretrained(staging)
+        with quietly():
+            model.save_pretrained(staging)
         tokenizer.save_pretrained(staging)
         for pattern in _LOADED_WITH_A_MODEL:
             for stale in self.path.glob(pattern):

@@ -9,10 +9,11 @@ import yaml
 from pydantic import Field, SerializeAsAny, ValidationError, field_validator, model_validator
 
 from hf_factsum.errors import InputError, unknown
-from hf_factsum.runner.schema import Section, explain, require_known, typed_fields
+from hf_factsum.runner.schema import Section, explain
 from hf_factsum.runner.steps import STEPS, Brio, GenerationOptions, Step
 from hf_factsum.scorers.checker import FactChecker
 from hf_factsum.seq2seq.input_format import InputFormat
+from hf_factsum.settings import parse_yaml, require_known, typed_fields
 
 _VERSION = 1
 _FILTER_RULES = ("share", "count", "threshold")
@@ -35,6 +36,13 @@ class Report(Section):
     split: str = "validation"
     judge: str | None = None
     generation: GenerationOptions = {}
+
+    @field_validator("generation")
+    @classmethod
+    def _plain_decoding(cls, options: dict[str, Any]) -> dict[str, Any]:
+        for name in options.keys() & {"num_beam_groups", "diversity_penalty", "num_return_sequences"}:
+            raise InputError(f"`{name}` does not apply: these options are saved with the model, for one summary.")
+        return options
 
 
 class Recipe(Section):
@@ -106,7 +114,7 @@ def load_recipe(name: str, settings: Sequence[tuple[str, Any]] = ()) -> Recipe:
     if not path.is_file():
         raise unknown("recipe or recipe file", name, bundled)
     try:
-        values = yaml.safe_load(path.read_bytes())
+        values = parse_yaml(path.read_bytes())
         if not isinstance(values, dict):
             raise InputError("It must be a mapping of keys to values.")
         values.setdefault("output_dir", f"runs/{Path(name).stem}")
@@ -117,18 +125,6 @@ def load_recipe(name: str, settings: Sequence[tuple[str, Any]] = ()) -> Recipe:
         raise InputError(f"Recipe {name}: {explain(error)}") from error
     except (yaml.YAMLError, InputError) as error:
         raise InputError(f"Recipe {name}: {error}") from error
-
-
-def parse_setting(text: str) -> tuple[str, Any]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"--set needs key=value, not {text!r}.")
-    if key == "format.prefix":  # YAML would read "summarize: " as a mapping
-        return key, value
-    try:
-        return key.strip(), yaml.safe_load(value)
-    except yaml.YAMLError as error:
-        raise InputError(f"--set {text}: the value is not valid YAML. Put it in quotation marks.") from error
 
 
 def _named_steps(entries: Any) -> list[tuple[str, dict[str, Any]]]:

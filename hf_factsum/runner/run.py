@@ -1,12 +1,9 @@
 """Runs a recipe, from data to a saved model and its before-and-after report."""
 
-import json
-from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import pyarrow as pa
-import torch
 from datasets import Dataset
 
 from hf_factsum.analysis.comparison import Change, compare, format_table, verdict
@@ -14,17 +11,16 @@ from hf_factsum.analysis.measures import measure
 from hf_factsum.brio.columns import CANDIDATES
 from hf_factsum.data.columns import DOCUMENT, HEADLINE, SUMMARY, column_values
 from hf_factsum.data.steps import Columns, with_columns
+from hf_factsum.data.writing import write_dataset
 from hf_factsum.errors import InputError
 from hf_factsum.runner.folder import RunFolder
 from hf_factsum.runner.recipe import Recipe
 from hf_factsum.runner.splits import load_splits
-from hf_factsum.runner.steps import Brio, Candidates, Rank, Run
+from hf_factsum.runner.steps import Candidates, Rank, Run
 from hf_factsum.scorers.checker import FactChecker
 from hf_factsum.seq2seq.input_format import InputFormat
-from hf_factsum.seq2seq.plan import make_plan
 from hf_factsum.training.decoding import decoding_options, write_summaries
-from hf_factsum.training.evaluation import check_references
-from hf_factsum.training.models import load_summarizer, with_adapter
+from hf_factsum.training.models import load_summarizer, make_savable
 from hf_factsum.training.sources import add_seen_source, settle_format
 
 _WHOLE_SOURCE = "whole_source"
@@ -64,10 +60,10 @@ def run_recipe(recipe: Recipe, overwrite: bool = False) -> Result:
         step.apply(run)
 
     # Plain `generate` on the saved model then decodes as the report does.
-    run.model.generation_config.update(
-        **decoding_options(run.model, tokenizer, input_format, recipe.report.generation)
-    )
-    folder.save_model(run.model, tokenizer)
+    options = decoding_options(run.model, run.tokenizer, input_format, recipe.report.generation)
+    run.model.generation_config.update(**options)
+    make_savable(run.model.generation_config)
+    folder.save_model(run.model, run.tokenizer)
     folder.write("recipe.yaml", recipe.to_yaml())
     folder.write_json("training_log.json", run.logs)
     for stale in ("report.json", "summaries.jsonl"):
@@ -78,35 +74,20 @@ def run_recipe(recipe: Recipe, overwrite: bool = False) -> Result:
     result = Result(str(folder.path), len(held_back), len(run.data), recipe.report.judge, changes, verdict(changes))
     folder.write_json("report.json", asdict(result))
     shown = held_back.select_columns([name for name in ("id", DOCUMENT, SUMMARY) if name in held_back.column_names])
-    rows = zip(shown, before, before_measures["factsum"], after, after_measures["factsum"], strict=True)
-    names = ("before", "before_factsum", "after", "after_factsum")
-    lines = [json.dumps(row | dict(zip(names, rest, strict=True)), ensure_ascii=False) for row, *rest in rows]
-    folder.write("summaries.jsonl", "\n".join(lines) + "\n")
+    columns = {"before": before, "before_factsum": before_measures["factsum"]}
+    columns |= {"after": after, "after_factsum": after_measures["factsum"]}
+    write_dataset(with_columns(shown, pa.table(columns)), folder.work / "summaries.jsonl")
     return result
 
 
 def _check_steps(recipe: Recipe, run: Run) -> None:
-    """What can be known only with the data and the model at hand, checked before the first long step."""
+    run.check_generation(recipe.report.generation)
     has_candidates = CANDIDATES in run.data.column_names
-    searches = [recipe.report.generation]
     for step in recipe.steps_to_run:
-        if isinstance(step, Candidates):
-            has_candidates = True
-            searches.append(step.search())
-        elif isinstance(step, Rank):
-            if not has_candidates:
-                raise InputError("The `rank` step needs a `candidates` step before it, or that column in the data.")
-            check_references(run.data, [step.scorer(run.checker)])
-        elif isinstance(step, Brio) and step.lora is not None:
-            with torch.device("meta"):
-                with_adapter(type(run.model)(deepcopy(run.model.config)), step.peft_config())
-    one_token = torch.ones(1, 1, dtype=torch.long, device=run.model.device)
-    for options in searches:
-        try:
-            options = decoding_options(run.model, run.tokenizer, run.input_format, options)
-            make_plan(run.model, one_token, one_token, options)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"The generation options do not work: {error}") from error
+        has_candidates |= isinstance(step, Candidates)
+        if isinstance(step, Rank) and not has_candidates:
+            raise InputError("The `rank` step needs a `candidates` step before it, or that column in the data.")
+        step.check(run)
 
 
 def _summarize(recipe: Recipe, run: Run, data: Dataset, judge: Any, when: str) -> tuple[list[str], Columns]:

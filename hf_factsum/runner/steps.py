@@ -3,29 +3,37 @@
 import logging
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from copy import deepcopy
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Self
 
 import torch
 from datasets import Dataset
 from peft import LoraConfig
 from pydantic import AfterValidator, Field, field_validator, model_validator
+from transformers import AutoModelForSeq2SeqLM
 
 from hf_factsum.brio.arguments import BrioTrainingArguments
 from hf_factsum.brio.candidates import Strategy, generate_candidates, search_options
+from hf_factsum.brio.preparation import references
 from hf_factsum.brio.ranking import rank_candidates
 from hf_factsum.brio.trainer import BrioTrainer
-from hf_factsum.data.columns import SUMMARY
 from hf_factsum.errors import InputError
 from hf_factsum.hardware import default_device, fast_bf16
 from hf_factsum.runner.progress import show_progress
-from hf_factsum.runner.schema import Section, generation_options, require_known, typed_fields
+from hf_factsum.runner.schema import Section, generation_options
 from hf_factsum.scorers.base import Scorer
-from hf_factsum.scorers.registry import get_scorer
+from hf_factsum.scorers.registry import get_scorer_with
 from hf_factsum.seq2seq.input_format import InputFormat
-from hf_factsum.training.evaluation import evaluation_scorers
+from hf_factsum.seq2seq.models import base_model
+from hf_factsum.seq2seq.plan import make_plan
+from hf_factsum.settings import require_known, typed_fields
+from hf_factsum.training.decoding import decoding_options
+from hf_factsum.training.evaluation import check_references
 from hf_factsum.training.filtering import check_selection, filter_dataset
+from hf_factsum.training.models import merge_adapter, with_adapter
 
 logger = logging.getLogger(__name__)
 GenerationOptions = Annotated[dict[str, Any], AfterValidator(generation_options)]
@@ -58,6 +66,14 @@ class Run:
     def cache_dir(self) -> Path:
         return self.work_dir / "cache"
 
+    def check_generation(self, options: dict[str, Any]) -> None:
+        one_token = torch.ones(1, 1, dtype=torch.long, device=self.model.device)
+        try:
+            options = decoding_options(self.model, self.tokenizer, self.input_format, options)
+            make_plan(base_model(self.model), one_token, one_token, options)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The generation options do not work: {error}") from error
+
     def fast_precision(self) -> torch.autocast:
         device = self.model.device
         return torch.autocast(device.type, torch.bfloat16, enabled=fast_bf16(device))
@@ -65,6 +81,9 @@ class Run:
 
 class Step(Section):
     skip: bool = False
+
+    def check(self, run: Run) -> None:
+        """Raises what can be known from the model and the data, before the first long step."""
 
     @abstractmethod
     def apply(self, run: Run) -> None: ...
@@ -75,12 +94,15 @@ class ScoringStep(Step):
     options: dict[str, Any] = {}
 
     def scorer(self, checker: Mapping[str, Any]) -> Scorer:
-        return get_scorer(self.by, **{**(checker if self.by in ("factsum", "faithful") else {}), **self.options})
+        return get_scorer_with(checker, self.by, **self.options)
 
     @model_validator(mode="after")
     def _scorer_exists(self) -> Self:
         self.scorer({})
         return self
+
+    def check(self, run: Run) -> None:
+        self.scorer(run.checker).settings()  # loads a model that the recipe names
 
 
 class Filter(ScoringStep):
@@ -95,7 +117,7 @@ class Filter(ScoringStep):
         return self
 
     def apply(self, run: Run) -> None:
-        if SUMMARY not in run.data.column_names:
+        if not any(references(run.data)):
             logger.warning("Not filtering: the data has no reference summaries.")
             return
         rule = self.model_dump(include={"share", "count", "threshold"})
@@ -116,6 +138,9 @@ class Candidates(Step):
     def search(self) -> dict[str, Any]:
         return search_options(self.strategy, self.num_candidates, self.generation)
 
+    def check(self, run: Run) -> None:
+        run.check_generation(self.search())
+
     def apply(self, run: Run) -> None:
         with run.fast_precision():
             run.data = generate_candidates(
@@ -134,6 +159,10 @@ class Candidates(Step):
 
 class Rank(ScoringStep):
     by: str = "faithful"
+
+    def check(self, run: Run) -> None:
+        super().check(run)
+        check_references(run.data, [self.scorer(run.checker)])
 
     def apply(self, run: Run) -> None:
         run.data = rank_candidates(run.data, self.scorer(run.checker), cache_dir=run.cache_dir)
@@ -154,7 +183,7 @@ class Brio(Step):
             raise InputError("Recipes do not push to the Hub. Upload the saved model with `model.push_to_hub`.")
         own = {key: values.pop(key) for key in ("skip", "lora") if key in values}
         step = cls(**own, arguments=typed_fields(BrioTrainingArguments, values))
-        evaluation_scorers(step.training_arguments(), {"loss", *BrioTrainer.term_names}, has_compute_metrics=False)
+        step.training_arguments()
         return step
 
     @field_validator("lora")
@@ -179,28 +208,39 @@ class Brio(Step):
     def peft_config(self) -> LoraConfig | None:
         return None if self.lora is None else LoraConfig(**{"task_type": "SEQ_2_SEQ_LM", **self.lora})
 
+    def check(self, run: Run) -> None:
+        if self.lora is not None:
+            with torch.device("meta"):
+                with_adapter(AutoModelForSeq2SeqLM.from_config(deepcopy(run.model.config)), self.peft_config())
+        checkpoint = self.arguments.get("resume_from_checkpoint")
+        if checkpoint and not Path(checkpoint).is_dir():
+            raise InputError(f"`resume_from_checkpoint`: {checkpoint} is not a folder.")
+        if self.arguments.get("metric_for_best_model") and run.eval_data is None:
+            raise InputError("`metric_for_best_model` needs an `eval_strategy`.")
+        with TemporaryDirectory() as folder:
+            try:
+                self._trainer(replace(run, work_dir=Path(folder)))
+            except (RuntimeError, ImportError, ValueError) as error:
+                raise InputError(str(error)) from error
+
     def apply(self, run: Run) -> None:
+        trainer = self._trainer(run, train_dataset=run.data, peft_config=self.peft_config())
+        show_progress(trainer, type(self).__name__)
+        trainer.train(trainer.args.resume_from_checkpoint)
+        run.logs.append(trainer.state.log_history)
+        model = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False, keep_torch_compile=False)
+        run.model, run.tokenizer = model if self.lora is None else merge_adapter(model), trainer.processing_class
+
+    def _trainer(self, run: Run, **options: Any) -> BrioTrainer:
         args = self.training_arguments(
             output_dir=str(run.work_dir / f"training-{len(run.logs) + 1}"),
             cache_dir=str(run.cache_dir),
             seed=run.seed,
             **vars(run.input_format),
         )
-        trainer = BrioTrainer(
-            run.model,
-            args,
-            train_dataset=run.data,
-            eval_dataset=run.eval_data,
-            processing_class=run.tokenizer,
-            peft_config=self.peft_config(),
-            rank_by=get_scorer("faithful", **run.checker),
-            checker=get_scorer("factsum", **run.checker),
+        return BrioTrainer(
+            run.model, args, eval_dataset=run.eval_data, processing_class=run.tokenizer, checker=run.checker, **options
         )
-        show_progress(trainer, type(self).__name__)
-        trainer.train()
-        run.logs.append(trainer.state.log_history)
-        model = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False, keep_torch_compile=False)
-        run.model = model if self.lora is None else model.merge_and_unload().requires_grad_(True)
 
 
 class Finetune(Brio):

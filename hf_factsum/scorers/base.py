@@ -2,13 +2,16 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 from hf_factsum.errors import InputError
 
+Result = TypeVar("Result")
 Scores = dict[str, list[float]]
 Texts = Sequence[str] | None
+References = Sequence[str | Sequence[str]] | None
 SOURCES, REFERENCES = "sources", "references"
 
 
@@ -23,18 +26,30 @@ class Scorer(ABC):
     keys: tuple[str, ...]
     needs: tuple[str, ...] = (SOURCES,)
 
-    def score(self, summaries: Sequence[str], sources: Texts = None, references: Texts = None) -> Scores:
-        """One value for each summary under each key."""
+    def score(self, summaries: Sequence[str], sources: Texts = None, references: References = None) -> Scores:
+        """One value for each summary under each key. A row with a list of references gets its best values."""
         summaries = check_texts("summaries", summaries, None, blank=True)
-        given = {SOURCES: sources, REFERENCES: references}
-        for name, texts in given.items():
-            if texts is not None:
-                given[name] = check_texts(name, texts, len(summaries), blank=name not in self.needs)
-            elif name in self.needs:
+        for name, texts in ((SOURCES, sources), (REFERENCES, references)):
+            if texts is None and name in self.needs:
                 raise InputError(f"The scorer {self.keys[0]!r} needs `{name}`.")
+        if sources is not None:
+            sources = check_texts(SOURCES, sources, len(summaries), blank=SOURCES not in self.needs)
+        if references is None:
+            return self._computed(summaries, sources, None)
+        groups = check_references(references, len(summaries), blank=REFERENCES not in self.needs)
+        rows = [row for row, group in enumerate(groups) for _ in group]
+        scores = self._computed(
+            [summaries[row] for row in rows],
+            None if sources is None else [sources[row] for row in rows],
+            [text for group in groups for text in group],
+        )
+        values = {key: iter(scores[key]) for key in self.keys}
+        return {key: [max(islice(values[key], len(group))) for group in groups] for key in self.keys}
+
+    def _computed(self, summaries: Sequence[str], sources: Texts, references: Texts) -> Scores:
         if not summaries:
             return {key: [] for key in self.keys}
-        scores = self.compute(summaries, given[SOURCES], given[REFERENCES])
+        scores = self.compute(summaries, sources, references)
         for key in self.keys:
             if len(scores[key]) != len(summaries):
                 raise InputError(f"The scorer {key!r} gave {len(scores[key])} values for {len(summaries)} summaries.")
@@ -43,7 +58,7 @@ class Scorer(ABC):
                     raise InputError(f"The scorer {key!r} gave NaN for the summary {summary[:80]!r}.")
         return scores
 
-    def __call__(self, summaries: Sequence[str], sources: Texts = None, references: Texts = None) -> list[float]:
+    def __call__(self, summaries: Sequence[str], sources: Texts = None, references: References = None) -> list[float]:
         """The values under the first key."""
         return self.score(summaries, sources, references)[self.keys[0]]
 
@@ -67,18 +82,25 @@ class Group(NamedTuple):
     summaries: list[str]
 
 
+def per_pair(
+    targets: Sequence[str], summaries: Sequence[str], work: Callable[[list[Group]], Iterator[Result]]
+) -> list[Result]:
+    """Groups the distinct pairs by target, and gives `work`'s result for each pair in the order asked."""
+    grouped: dict[str, dict[str, None]] = {}
+    for target, summary in zip(targets, summaries, strict=True):
+        grouped.setdefault(target, {})[summary] = None
+    groups = [Group(target, list(distinct)) for target, distinct in grouped.items()]
+    pairs = ((group.target, summary) for group in groups for summary in group.summaries)
+    results = dict(zip(pairs, work(groups), strict=True))
+    return [results[pair] for pair in zip(targets, summaries, strict=True)]
+
+
 class GroupScorer(Scorer):
     """Scores against one kind of text, and does the work on each such text once."""
 
     def compute(self, summaries: Sequence[str], sources: Texts, references: Texts) -> Scores:
         targets = (sources if self.needs == (SOURCES,) else references) or []
-        grouped: dict[str, dict[str, None]] = {}
-        for target, summary in zip(targets, summaries, strict=True):
-            grouped.setdefault(target, {})[summary] = None
-        groups = [Group(target, list(distinct)) for target, distinct in grouped.items()]
-        pairs = ((group.target, summary) for group in groups for summary in group.summaries)
-        values = dict(zip(pairs, self.score_groups(groups), strict=True))
-        rows = [values[pair] for pair in zip(targets, summaries, strict=True)]
+        rows = per_pair(targets, summaries, self.score_groups)
         return {key: [row[index] for row in rows] for index, key in enumerate(self.keys)}
 
     @abstractmethod
@@ -102,15 +124,29 @@ class FunctionScorer(Scorer):
             raise InputError(f"The scorer {self.keys[0]!r} must return one number for each summary.") from error
 
 
-def check_texts(name: str, texts: Sequence[str], count: int | None, blank: bool) -> list[str]:
-    if isinstance(texts, str):
-        raise InputError(f"`{name}` must be a list of texts, not one text.")
-    texts = list(texts)
-    if count is not None and len(texts) != count:
-        raise InputError(f"There are {count} summaries but {len(texts)} `{name}`.")
-    for row, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise InputError(f"`{name}`, row {row}: expected text, got {type(text).__name__}.")
-        if not blank and (not text or text.isspace()):
-            raise InputError(f"`{name}`, row {row}: the text is empty.")
-    return texts
+def check_texts(name: str, texts: Any, count: int | None, blank: bool) -> list[str]:
+    return [_text(name, row, text, blank) for row, text in enumerate(_rows(name, texts, count))]
+
+
+def check_references(references: Any, count: int, blank: bool) -> list[list[str]]:
+    """One or more for each row."""
+    rows = _rows(REFERENCES, references, count)
+    groups = [(list(each) or [""]) if isinstance(each, list | tuple) else [each] for each in rows]
+    return [[_text(REFERENCES, row, text, blank) for text in group] for row, group in enumerate(groups)]
+
+
+def _rows(name: str, texts: Any, count: int | None) -> list[Any]:
+    if isinstance(texts, str) or not isinstance(texts, Iterable):
+        raise InputError(f"`{name}` must be a list of texts, not {'one text' if isinstance(texts, str) else texts}.")
+    rows = list(texts)
+    if count is not None and len(rows) != count:
+        raise InputError(f"There are {count} summaries but {len(rows)} `{name}`.")
+    return rows
+
+
+def _text(name: str, row: int, text: Any, blank: bool) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"`{name}`, row {row}: expected text, got {type(text).__name__}.")
+    if not blank and (not text or text.isspace()):
+        raise InputError(f"`{name}`, row {row}: the text is empty.")
+    return text

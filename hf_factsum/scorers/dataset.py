@@ -23,17 +23,19 @@ def score_dataset(
     data: Dataset,
     scorer: Scorer,
     summaries: str,
-    sources: str,
+    sources: str | None,
     references: str | None,
     *,
     name: str,
     cache_dir: str | Path | None = None,
 ) -> Columns:
     """The scores under each key. Where the column `summaries` holds a list for each row, so do they."""
-    reads = {_SUMMARIES: summaries, SOURCES: sources}
-    require_text(data, sources)
+    reads = {_SUMMARIES: summaries}
+    if sources is not None:
+        require_text(data, sources, optional=SOURCES not in scorer.needs)
+        reads[SOURCES] = sources
     if references is not None:
-        require_text(data, references, optional=REFERENCES not in scorer.needs)
+        require_text(data, references, optional=REFERENCES not in scorer.needs, lists=True)
         reads[REFERENCES] = references
     elif REFERENCES in scorer.needs:
         raise missing_column(SUMMARY, data.column_names, f"The scorer {scorer.keys[0]!r} needs references. ")

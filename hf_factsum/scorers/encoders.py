@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoTokenizer
 
 from hf_factsum.checkpoints import fingerprint, load
-from hf_factsum.errors import unknown
+from hf_factsum.errors import InputError, unknown
 from hf_factsum.hardware import Result, batches_by_length, default_device, fast_bf16, run_batches
 from hf_factsum.scorers.base import GroupScorer
 
@@ -36,7 +36,10 @@ class ModelScorer(GroupScorer):
     device: str | None = None
 
     def __post_init__(self) -> None:
-        self._device = torch.device(self.device) if self.device else default_device()
+        try:
+            self._device = torch.empty(0, device=self.device).device if self.device else default_device()
+        except (RuntimeError, AssertionError) as error:
+            raise InputError(f"`device` is {self.device!r}, which this machine does not have.") from error
         dtype = self.dtype or ("bfloat16" if fast_bf16(self._device) else "float32")
         if dtype not in _DTYPES:
             raise unknown("`dtype`", dtype, _DTYPES)
@@ -72,8 +75,8 @@ class Encoder:
         return fingerprint(self.model, self.tokenizer)
 
     @torch.inference_mode()
-    def run(self, rows: Sequence[Mapping[str, list[int]]], read: Callable[[Any], Sequence[Result]]) -> list[Result]:
-        """Runs tokenized `rows` in batches of similar length. `read` takes a result for each row from the output."""
+    def run(self, rows: Sequence[Mapping[str, list[int]]], forward: Callable[..., Sequence[Result]]) -> list[Result]:
+        """Runs tokenized `rows` in batches of similar length. `forward` gives a result for each row of one."""
         device = self.model.device
 
         def padded(batch: list[int], name: str) -> Tensor:
@@ -82,7 +85,7 @@ class Encoder:
 
         def run_batch(batch: list[int]) -> Sequence[Result]:
             with torch.autocast(device.type, enabled=False):  # a trainer's mixed precision must not change scores
-                return read(self.model(**{name: padded(batch, name) for name in rows[0]}))
+                return forward(**{name: padded(batch, name) for name in rows[0]})
 
         batches = batches_by_length(
             [len(row["input_ids"]) for row in rows], _CPU_TOKENS if device.type == "cpu" else _ACCELERATOR_TOKENS

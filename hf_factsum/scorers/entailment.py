@@ -1,13 +1,21 @@
-"""Any natural language inference checkpoint, as a probability of entailment."""
+"""Any natural language inference checkpoint, as the odds of entailment and of contradiction."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+import torch
+from torch import Tensor
 from transformers import AutoModelForSequenceClassification
 
 from hf_factsum.checkpoints import load_trained
 from hf_factsum.errors import InputError
+from hf_factsum.scorers import deberta
 from hf_factsum.scorers.encoders import Encoder
+
+
+class Judgement(NamedTuple):
+    log_odds: float  # of entailment against the other labels
+    contradiction: float  # a probability; 0 if the model has no such label
 
 
 def load_classifier(name: str, **options: Any) -> Any:
@@ -16,14 +24,19 @@ def load_classifier(name: str, **options: Any) -> Any:
 
 class Entailment:
     def __init__(self, encoder: Encoder) -> None:
-        self.encoder = encoder
-        name, labels = encoder.model.name_or_path, encoder.model.config.id2label
-        matches = [index for index, label in labels.items() if label.lower().startswith("entail")]
-        if len(matches) != 1:
-            raise InputError(f"{name} is not an entailment model: its labels are {list(labels.values())}.")
-        self._label = int(matches[0])
+        self.encoder, model = encoder, encoder.model
+        labels = [label.lower() for _, label in sorted(model.config.id2label.items())]
+        self._entails = torch.tensor([label.startswith("entail") for label in labels], device=model.device)
+        self._contradicts = torch.tensor([label.startswith("contradict") for label in labels], device=model.device)
+        if self._entails.sum() != 1 or len(labels) < 2:
+            raise InputError(f"{model.name_or_path} is not an entailment model: its labels are {labels}.")
+        self._logits = (
+            deberta.FastDeberta(model, encoder.max_tokens)
+            if deberta.supports(model.config)
+            else lambda **inputs: model(**inputs).logits
+        )
 
-    def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+    def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[Judgement]:
         """For each (premise, claim). Equal pairs are run once."""
         distinct = list(dict.fromkeys(pairs))
         if not distinct:
@@ -31,6 +44,10 @@ class Entailment:
         premises, claims = map(list, zip(*distinct, strict=True))
         encoded = self.encoder.tokenizer(premises, claims, truncation=True, max_length=self.encoder.max_tokens)
         rows = [dict(zip(encoded, values, strict=True)) for values in zip(*encoded.values(), strict=True)]
-        scores = self.encoder.run(rows, lambda output: output.logits.float().softmax(1)[:, self._label].tolist())
-        by_pair = dict(zip(distinct, scores, strict=True))
+        by_pair = dict(zip(distinct, self.encoder.run(rows, self._judge), strict=True))
         return [by_pair[pair] for pair in pairs]
+
+    def _judge(self, **inputs: Tensor) -> list[Judgement]:
+        logits = self._logits(**inputs).float()
+        log_odds = logits[:, self._entails][:, 0] - logits[:, ~self._entails].logsumexp(1)
+        return list(map(Judgement, log_odds.tolist(), logits.softmax(1)[:, self._contradicts].sum(1).tolist()))

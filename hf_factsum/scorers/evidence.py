@@ -1,11 +1,10 @@
 """Finds the source sentences that bear on a claim."""
 
 import math
-import unicodedata
 from collections import defaultdict
 
 from hf_factsum.text.sentences import Span, sentence_spans
-from hf_factsum.text.words import words
+from hf_factsum.text.words import plain, words
 
 _STEM = 5  # letters: enough to tell words apart, few enough to match most inflected forms
 _LONGEST = 600  # characters; text without full stops is searched in pieces of this size
@@ -60,8 +59,3 @@ class SourceIndex:
     def premise(self, spans: list[Span]) -> str:
         """The sentences as one passage, in document order."""
         return plain(" ".join(self.text[start:end] for start, end in sorted(spans)))
-
-
-def plain(text: str) -> str:
-    """The same text however its accents and spaces were typed."""
-    return " ".join(unicodedata.normalize("NFC", text).split())

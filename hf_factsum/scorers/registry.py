@@ -1,11 +1,12 @@
 """Scorers by name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
 from hf_factsum.errors import InputError, unknown
 from hf_factsum.scorers.base import FunctionScorer, Scorer
+from hf_factsum.settings import typed_fields
 
 ScorerLike = str | Scorer | Callable[..., Sequence[float]]
 
@@ -13,6 +14,8 @@ ScorerLike = str | Scorer | Callable[..., Sequence[float]]
 _BUILT_IN: dict[str, tuple[str, str, dict[str, Any]]] = {
     "rouge": ("rouge", "Rouge", {}),
     **{name: ("rouge", "Rouge", {"keys": (name,)}) for name in ("rouge1", "rouge2", "rougeL", "rougeLsum")},
+    "rouge_raw": ("rouge", "RougeRaw", {}),
+    "rouge_cs": ("rouge_cs", "RougeCs", {}),
     "bertscore": ("bertscore", "BertScore", {}),
     "bertsource": ("bertscore", "BertSource", {}),
     "factsum": ("checker", "FactChecker", {}),
@@ -32,17 +35,24 @@ def scorer_names() -> list[str]:
     return [*_BUILT_IN, *_registered]
 
 
+def _built_in(name: str) -> tuple[Any, dict[str, Any]]:
+    if name not in _BUILT_IN:
+        raise unknown("scorer", name, scorer_names())
+    module, class_name, fixed = _BUILT_IN[name]
+    return getattr(import_module(f"{__package__}.{module}"), class_name), fixed
+
+
+def scorer_options(name: str) -> set[str]:
+    return set() if name in _registered else _built_in(name)[0].__dataclass_fields__.keys() - _BUILT_IN[name][2]
+
+
 def get_scorer(scorer: ScorerLike, **options: Any) -> Scorer:
     """A scorer from its name and options, from a function, or as it is. Models load when it first scores."""
     if isinstance(scorer, str) and scorer not in _registered:
-        if scorer not in _BUILT_IN:
-            raise unknown("scorer", scorer, scorer_names())
-        module, name, fixed = _BUILT_IN[scorer]
-        scorer_class = getattr(import_module(f"{__package__}.{module}"), name)
-        for option in options:
-            if option not in (valid := scorer_class.__dataclass_fields__.keys() - fixed):
-                raise unknown(f"option for the scorer {scorer!r}:", option, valid)
-        return scorer_class(**fixed, **options)
+        scorer_class, fixed = _built_in(scorer)
+        for option in options.keys() - scorer_options(scorer):
+            raise unknown(f"option for the scorer {scorer!r}:", option, scorer_options(scorer))
+        return scorer_class(**fixed, **typed_fields(scorer_class, options))
     if options:
         raise InputError(f"Only built-in scorers take options; got {', '.join(options)}.")
     if isinstance(scorer, str):
@@ -50,3 +60,8 @@ def get_scorer(scorer: ScorerLike, **options: Any) -> Scorer:
     if not callable(scorer):
         raise InputError(f"A scorer is a name, a Scorer or a function, not {type(scorer).__name__}.")
     return scorer if isinstance(scorer, Scorer) else FunctionScorer(scorer)
+
+
+def get_scorer_with(checker: Mapping[str, Any], scorer: ScorerLike, **options: Any) -> Scorer:
+    """`get_scorer`, with the `checker` options for the names that use the fact checker."""
+    return get_scorer(scorer, **{**(checker if scorer in ("factsum", "faithful") else {}), **options})

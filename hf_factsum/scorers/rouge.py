@@ -1,25 +1,36 @@
-"""ROUGE (Lin, 2004) for any script: no stemming, no stop words, and punctuation is not a token."""
+"""ROUGE (Lin, 2004) for any script: no stemming and no stop words."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
-from typing import Any, Literal
+from functools import cached_property, partial
+from typing import Any, Literal, get_args
 
 from rapidfuzz.distance import LCSseq
 
 from hf_factsum.errors import unknown
 from hf_factsum.scorers.base import REFERENCES, SOURCES, Group, GroupScorer
-from hf_factsum.text.words import ngrams, words
+from hf_factsum.text.words import ascii_words, ngrams, words, words_and_marks
 
 _KEYS = ("rouge", "rouge1", "rouge2", "rougeL", "rougeLsum")
+_TOKENS = {"words": words, "raw": words_and_marks, "ascii": ascii_words}
+Measure = Literal["fmeasure", "precision", "recall"]
+MEASURES = get_args(Measure)
+
+
+def measured(measure: Measure, hits: float, summary_size: int, target_size: int) -> float:
+    if not hits:
+        return 0.0
+    if measure == "fmeasure":
+        return 2 * hits / (summary_size + target_size)
+    return hits / (summary_size if measure == "precision" else target_size)
 
 
 class _Text:
     """What the variants need of one text, each worked out on first use."""
 
-    def __init__(self, text: str) -> None:
-        self.lines = [words(line) for line in text.split("\n")]
+    def __init__(self, text: str, tokens: str) -> None:
+        self.lines = [_TOKENS[tokens](line) for line in text.split("\n")]
         self.words = self.lines[0] if len(self.lines) == 1 else [word for line in self.lines for word in line]
 
     @cached_property
@@ -37,16 +48,19 @@ class Rouge(GroupScorer):
 
     Attributes:
         measure: `fmeasure`, `precision` or `recall`.
+        tokens: `words`; `raw`, which counts punctuation too; or `ascii`, which is `rouge_score`'s.
         against: `references`, or `sources`; precision against the source is the share that is copied.
     """
 
     keys: tuple[str, ...] = field(default=_KEYS)
-    measure: Literal["fmeasure", "precision", "recall"] = "fmeasure"
+    measure: Measure = "fmeasure"
+    tokens: Literal["words", "raw", "ascii"] = "words"
     against: Literal["references", "sources"] = "references"
 
     def __post_init__(self) -> None:
         for kind, value, valid in (
-            ("`measure`", self.measure, ("fmeasure", "precision", "recall")),
+            ("`measure`", self.measure, MEASURES),
+            ("`tokens`", self.tokens, tuple(_TOKENS)),
             ("`against`", self.against, (REFERENCES, SOURCES)),
             *(("ROUGE variant", key, _KEYS) for key in self.keys),
         ):
@@ -59,32 +73,34 @@ class Rouge(GroupScorer):
 
     def score_groups(self, groups: list[Group]) -> Iterator[Sequence[float]]:
         wanted = {*self.keys, *(_KEYS[1:4] if "rouge" in self.keys else ())}
+        measure = partial(measured, self.measure)
         for group in groups:
-            target = _Text(group.target)
-            for summary in map(_Text, group.summaries):
+            target = _Text(group.target, self.tokens)
+            for summary in (_Text(text, self.tokens) for text in group.summaries):
                 lengths, values = (len(summary.words), len(target.words)), {}
                 if "rouge1" in wanted:
-                    values["rouge1"] = self._measured(_overlap(summary.unigrams, target.unigrams), *lengths)
+                    values["rouge1"] = measure(_overlap(summary.unigrams, target.unigrams), *lengths)
                 if "rouge2" in wanted:
                     hits = _overlap(summary.bigrams, target.bigrams)
-                    values["rouge2"] = self._measured(hits, lengths[0] - 1, lengths[1] - 1)
+                    values["rouge2"] = measure(hits, lengths[0] - 1, lengths[1] - 1)
                 if wanted & {"rougeL", "rougeLsum"}:
-                    values["rougeL"] = self._measured(LCSseq.similarity(summary.words, target.words), *lengths)
+                    values["rougeL"] = measure(LCSseq.similarity(summary.words, target.words), *lengths)
                 if "rougeLsum" in wanted:
                     one_line = len(summary.lines) == len(target.lines) == 1
                     values["rougeLsum"] = (
-                        values["rougeL"] if one_line else self._measured(_union_hits(summary, target), *lengths)
+                        values["rougeL"] if one_line else measure(_union_hits(summary, target), *lengths)
                     )
                 if "rouge" in wanted:
                     values["rouge"] = (values["rouge1"] + values["rouge2"] + values["rougeL"]) / 3
                 yield [values[key] for key in self.keys]
 
-    def _measured(self, hits: int, summary_size: int, target_size: int) -> float:
-        if not hits:
-            return 0.0
-        if self.measure == "fmeasure":
-            return 2 * hits / (summary_size + target_size)
-        return hits / (summary_size if self.measure == "precision" else target_size)
+
+@dataclass
+class RougeRaw(Rouge):
+    """SumeCzech's ROUGE-RAW, which counts punctuation."""
+
+    keys: tuple[str, ...] = _KEYS[1:]
+    tokens: Literal["words", "raw", "ascii"] = "raw"
 
 
 def _overlap(summary: Counter[Any], target: Counter[Any]) -> int:

@@ -12,8 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hf_factsum.errors import InputError
-from hf_factsum.seq2seq.models import base_model, learns_prompts, max_positions
+from hf_factsum.seq2seq.models import base_model, learns_prompts
 
 Attend = Callable[[Tensor], Tensor]  # [tokens, width] -> [tokens, heads, head size]
 
@@ -111,14 +110,6 @@ class Backbone(ABC):
 
     def __init__(self, model: Any) -> None:
         self.model, self.decoder = model, model.get_decoder()
-        self._positions = max_positions(model.config, "decoder")
-
-    def require_positions(self, length: int) -> None:
-        if self._positions is not None and length > self._positions:
-            raise InputError(
-                f"A summary needs {length} positions and the model has {self._positions}. "
-                "Lower `max_length` or `max_target_tokens`."
-            )
 
     def layers_to_run(self) -> list[Layer]:
         """All of them, less those that LayerDrop skips in training."""

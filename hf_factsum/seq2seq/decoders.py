@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hf_factsum.seq2seq.backbone import Attention, Backbone
-from hf_factsum.seq2seq.models import base_model, learns_prompts
+from hf_factsum.seq2seq.models import base_model, learns_prompts, max_positions, require_positions
 from hf_factsum.seq2seq.source import encode_sources, repeated_sources
 from hf_factsum.seq2seq.thin_matmul import ThinMatmul
 
@@ -48,6 +48,7 @@ class SharedSourceDecoder:
 
     def __init__(self, backbone: Backbone, input_ids: Tensor, attention_mask: Tensor, slots: int) -> None:
         self.backbone, self.slots, self.device = backbone, slots, input_ids.device
+        self.limit = max_positions(backbone.model, "decoder")
         states = encode_sources(backbone.model, input_ids, attention_mask)
         lengths = torch.tensor([len(state) for state in states], device=self.device)
         real = torch.arange(max(map(len, states)), device=self.device) < lengths[:, None]
@@ -70,7 +71,7 @@ class SharedSourceDecoder:
         self.entry_positions = self.documents.new_zeros(0)
 
     def step(self, sequences: Tensor, parents: Tensor, live: Tensor) -> Prediction:
-        self.backbone.require_positions(sequences.shape[2])
+        require_positions(self.limit, sequences.shape[2])
         with ThinMatmul() if self.device.type == "cpu" else nullcontext():
             while self.position < sequences.shape[2]:  # more than once only for a decoder prompt
                 hidden, row_of_slot, slot_of_row = self._advance(sequences[:, :, self.position], parents, live)
@@ -170,7 +171,7 @@ class OrdinaryDecoder:
     def __init__(
         self, model: nn.Module, input_ids: Tensor, attention_mask: Tensor, slots: int, use_cache: bool
     ) -> None:
-        self.model = model
+        self.model, self.limit = model, max_positions(model, "decoder")
         self.rows = torch.arange(len(input_ids) * slots, device=input_ids.device)
         self.inputs = repeated_sources(model, input_ids, attention_mask, self.rows // slots)
         self.use_cache = use_cache and not learns_prompts(model)
@@ -179,6 +180,7 @@ class OrdinaryDecoder:
         self.cache_name = "cache" if "cache" in parameters else "past_key_values"
 
     def step(self, sequences: Tensor, parents: Tensor, live: Tensor) -> Prediction:
+        require_positions(self.limit, sequences.shape[2])
         rows, tokens = self.rows.view_as(parents), sequences.flatten(0, 1)
         if (cache := self.inputs.get(self.cache_name)) is not None:
             cache.reorder_cache(rows.gather(1, parents).flatten())

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 from transformers.generation import GenerateBeamEncoderDecoderOutput
 
 from hf_factsum.errors import InputError
@@ -46,16 +47,24 @@ def generate(
         raise InputError(f"`input_ids` must be [documents, length] and not empty; got {list(input_ids.shape)}.")
     input_ids = input_ids.to(base.device)
     attention_mask = _mask_padding(base, input_ids) if attention_mask is None else attention_mask.to(base.device)
-    source_lengths(base, attention_mask)
+    lengths = source_lengths(model, attention_mask)
     plan = make_plan(base, input_ids, attention_mask, generation_kwargs)
     config = plan.config
     if seeds is not None and (len(seeds) != len(input_ids) or not config.do_sample):
         raise InputError("`seeds` needs `do_sample=True` and one seed for each row of `input_ids`.")
 
     if plan.stock_options or (config.return_dict_in_generate and plan.groups == 1):
-        if seeds is not None:
-            raise InputError(f"`seeds` does not work with `{(*plan.stock_options, 'return_dict_in_generate')[0]}`.")
-        return model.generate(input_ids=input_ids, attention_mask=attention_mask, **generation_kwargs)
+        if seeds is None:
+            return model.generate(input_ids=input_ids, attention_mask=attention_mask, **generation_kwargs)
+        if config.return_dict_in_generate:
+            raise InputError("`seeds` does not work with `return_dict_in_generate`.")
+        outputs = []
+        for ids, mask, length, seed in zip(input_ids, attention_mask, lengths, seeds, strict=True):
+            with torch.random.fork_rng(devices=[base.device] if base.device.type == "cuda" else []):
+                torch.manual_seed(seed)  # the stock loops draw from the global generator
+                row = {"input_ids": ids[None, :length], "attention_mask": mask[None, :length]}
+                outputs.extend(model.generate(**row, **generation_kwargs))
+        return pad_sequence(outputs, batch_first=True, padding_value=plan.pad)
 
     # A checkpoint's own `use_cache=False` is a leftover from training; only the caller's is a request.
     use_cache = generation_kwargs.get("use_cache") is not False

@@ -9,7 +9,7 @@ import torch
 from hf_factsum.errors import InputError
 from hf_factsum.seq2seq.models import base_model, max_positions
 
-_SAVED_AS, _VERSION = "hf_factsum", 1
+SAVED_AS, _VERSION = "hf_factsum", 1
 _USUAL_SOURCE, _USUAL_TARGET = 1024, 128
 _NO_LIMIT = 1_000_000  # tokenizers without a limit report a huge one
 
@@ -43,22 +43,25 @@ class InputFormat:
         return replace(self, **{name: value for name, value in asdict(other).items() if getattr(self, name) is None})
 
     @classmethod
-    def saved_in(cls, tokenizer: Any) -> Self:
-        fields = dict(tokenizer.init_kwargs.get(_SAVED_AS, {}))
+    def saved_in(cls, model: Any, tokenizer: Any) -> Self:
+        """`model` may be None."""
+        config = None if model is None else base_model(model).config
+        fields = dict(tokenizer.init_kwargs.get(SAVED_AS) or getattr(config, SAVED_AS, {}))
         if fields.pop("version", _VERSION) > _VERSION:
             raise InputError(f"{tokenizer.name_or_path} was saved by a newer hf_factsum. Upgrade to load it.")
         return cls(**fields)
 
-    def save_in(self, tokenizer: Any) -> None:
-        """The tokenizer's config travels with full models, adapters and checkpoints alike."""
-        tokenizer.init_kwargs[_SAVED_AS] = {"version": _VERSION, **asdict(self)}
+    def save_in(self, model: Any, tokenizer: Any) -> None:
+        """In the tokenizer's config too, because an adapter is saved without the model's."""
+        tokenizer.init_kwargs[SAVED_AS] = {"version": _VERSION, **asdict(self)}
+        setattr(base_model(model).config, SAVED_AS, tokenizer.init_kwargs[SAVED_AS])
 
     def completed(self, model: Any, tokenizer: Any) -> Self:
         """Fills in the saved format, then the checkpoint's own limits, and checks the result. `model` may be None."""
         base = None if model is None else base_model(model)
         config = getattr(base, "config", None)
         decodes_up_to = (base.generation_config.max_length or 0) if base else 0
-        source_limit, target_limit = max_positions(config, "encoder"), max_positions(config, "decoder")
+        source_limit, target_limit = (max_positions(model, side) if base else None for side in ("encoder", "decoder"))
         stated = tokenizer.model_max_length if tokenizer.model_max_length < _NO_LIMIT else None
         task = (getattr(config, "task_specific_params", None) or {}).get("summarization", {})
         defaults = InputFormat(
@@ -67,7 +70,7 @@ class InputFormat:
             max_source_tokens=min(filter(None, (stated, source_limit)), default=_USUAL_SOURCE),
             max_target_tokens=min(max(decodes_up_to, _USUAL_TARGET), target_limit or _NO_LIMIT),
         )
-        result = self.over(self.saved_in(tokenizer)).over(defaults)
+        result = self.over(self.saved_in(model, tokenizer)).over(defaults)
         for name, limit, framing in (
             ("max_source_tokens", source_limit, len(tokenizer(result.prefix)["input_ids"])),
             ("max_target_tokens", target_limit, tokenizer.num_special_tokens_to_add()),
@@ -77,7 +80,9 @@ class InputFormat:
                 raise InputError(f"`{name}` is {value}, but the model has only {limit} positions.")
             if value <= framing:
                 raise InputError(f"`{name}` is {value}, which leaves no room for text.")
-        if result.lang and (codes := language_codes(tokenizer)):
+        if result.lang:
+            if not (codes := language_codes(tokenizer)):
+                raise InputError("`lang` picks the language token of models such as mBART. This model has none.")
             matches = [code for code in codes if result.lang in (code, code.split("_")[0])]
             if not matches:
                 raise InputError(

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from hf_factsum.seq2seq.backbone import Attention, Backbone, find_backbone
-from hf_factsum.seq2seq.models import base_model
+from hf_factsum.seq2seq.models import base_model, max_positions, require_positions
 from hf_factsum.seq2seq.prefix_tree import PrefixTree, build_prefix_tree
 from hf_factsum.seq2seq.source import encode_sources, repeated_sources
 
@@ -34,6 +34,7 @@ def token_log_probs(
     The result and its gradients are those of the model's `forward` on repeated sources. But each source is encoded and
     projected once, a shared prefix is decoded once, padding is skipped, and the logits never exist all at once.
     """
+    require_positions(max_positions(model, "decoder"), labels.shape[1])
     real = labels != IGNORED
     decoder_input_ids = _decoder_inputs(base_model(model), labels)
     backbone = find_backbone(model)
@@ -44,7 +45,6 @@ def token_log_probs(
         label = log_probs.gather(2, labels.clamp(min=0)[..., None])[..., 0]
         return TokenLogProbs(label * real, log_probs.mean(2) * real)
 
-    backbone.require_positions(labels.shape[1])
     tree = build_prefix_tree(decoder_input_ids, real, source_of_label, len(input_ids))
     hidden = _decode(backbone, tree, encode_sources(backbone.model, input_ids, attention_mask))
     flat = _read_out(backbone, hidden, tree.node_of_token[real], labels[real])

@@ -32,10 +32,24 @@ def learns_prompts(model: nn.Module) -> bool:
     return bool(getattr(getattr(model, "active_peft_config", None), "is_prompt_learning", False))
 
 
-def max_positions(config: Any, side: str) -> int | None:
-    """How many tokens the "encoder" or "decoder" has positions for; None with relative positions."""
+def max_positions(model: nn.Module, side: str) -> int | None:
+    """How many tokens of text the "encoder" or "decoder" has positions for; None with relative positions."""
+    config = base_model(model).config
     config = getattr(config, side, config)
-    return getattr(config, f"max_{side}_position_embeddings", getattr(config, "max_position_embeddings", None))
+    limit = getattr(config, f"max_{side}_position_embeddings", getattr(config, "max_position_embeddings", None))
+    if limit is None:
+        return None
+    if "roberta" in config.model_type or config.model_type == "camembert":  # they count from after the padding id
+        limit -= config.pad_token_id + 1
+    peft_config: Any = getattr(model, "active_peft_config", None)
+    return int(limit - (peft_config.num_virtual_tokens if learns_prompts(model) else 0))
+
+
+def require_positions(limit: int | None, length: int) -> None:
+    if limit is not None and length > limit:
+        raise InputError(
+            f"A summary needs {length} positions and the model has {limit}. Lower `max_length` or `max_target_tokens`."
+        )
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Resolves `model.generate`'s arguments into what the searches need."""
 
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import torch
@@ -20,7 +21,8 @@ _STOCK_SETTINGS = (
     *("penalty_alpha", "dola_layers", "constraints", "force_words_ids"),
     *("prompt_lookup_num_tokens", "assistant_early_exit", "use_mtp"),
 )
-_STOCK_ARGUMENTS = {"stopping_criteria", "streamer", "assistant_model", "encoder_outputs", "decoder_attention_mask"}
+# Arguments that `model.generate` or PEFT take without naming them in a signature.
+_UNLISTED = {"adapter_names", "assistant_tokenizer", "past_key_values"}
 
 
 @dataclass
@@ -49,6 +51,10 @@ def make_plan(model: Any, input_ids: Tensor, attention_mask: Tensor, options: di
     settings = {*vars(GenerationConfig()), *_ARGUMENTS}
     known = {name: value for name, value in options.items() if name in settings or name == "tokenizer"}
     foreign = [name for name, value in options.items() if name not in known and value is not None]
+    for name in foreign:
+        valid = {*settings, *_UNLISTED, *signature(model.generate).parameters, *signature(model.forward).parameters}
+        if name not in valid:
+            raise unknown("generation option", name, valid)
 
     def capture(
         _: Any, start: Tensor, logits_processor: Any, stopping_criteria: Any, generation_config: Any, **__: Any
@@ -71,9 +77,6 @@ def make_plan(model: Any, input_ids: Tensor, attention_mask: Tensor, options: di
         stock_options.append("do_sample")
 
     if config.num_beam_groups > 1:
-        for name in foreign:
-            if name not in _STOCK_ARGUMENTS:
-                raise unknown("option for diverse beam search", name, settings)
         _check_groups(config, stock_options)
         size = config.num_beams // config.num_beam_groups
         processors = [  # it finds a row's document by the number of beams, and sees one group at a time

@@ -33,7 +33,8 @@ def sample(plan: Plan, decoder: Decoder, seeds: Sequence[int] | None) -> Tensor:
             tokens = scores.argmax(1)[rows]
         else:
             # The first token whose cumulative probability reaches a point in (0, total] is never a banned one.
-            cumulative = scores.softmax(1).cumsum(1)[rows]
+            # A GPU adds in parallel, and only in double precision does that leave no step at a banned token.
+            cumulative = scores.softmax(1).cumsum(1, dtype=torch.float64 if scores.is_cuda else None)[rows]
             tokens = torch.searchsorted(cumulative, (1 - draws[length].view(-1, 1)) * cumulative[:, -1:])
         sequences[..., length] = tokens.view_as(live).masked_fill(~live, plan.pad)
         live &= ~torch.isin(sequences[..., length], plan.eos)

@@ -17,7 +17,7 @@ def source_lengths(model: Any, attention_mask: Tensor) -> list[int]:
     """Each row's length without its trailing padding, checked against the model's positions."""
     places = torch.arange(1, attention_mask.shape[1] + 1, device=attention_mask.device)
     lengths: list[int] = (attention_mask.bool() * places).amax(1).tolist()
-    limit = max_positions(model.config, "encoder")
+    limit = max_positions(model, "encoder")
     for row, length in enumerate(lengths):
         if length == 0:
             raise InputError(f"Row {row} of `input_ids` is empty: its attention mask is all zeros.")
@@ -55,7 +55,7 @@ def encode_sources(model: Any, input_ids: Tensor, attention_mask: Tensor) -> lis
 def repeated_sources(model: nn.Module, input_ids: Tensor, attention_mask: Tensor, rows: Tensor) -> dict[str, Any]:
     """Arguments for the ordinary `forward`, with source `rows[i]` for hypothesis `i`."""
     base = base_model(model)
-    width = max(source_lengths(base, attention_mask))
+    width = max(source_lengths(model, attention_mask))
     input_ids, attention_mask = input_ids[:, :width], attention_mask[:, :width]
     if learns_prompts(model):
         return {"input_ids": input_ids[rows], "attention_mask": attention_mask[rows]}

@@ -9,14 +9,30 @@ import regex
 # These scripts put no spaces between words, so each character (with its marks) counts as one.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+", regex.V1)
+_WORD_OR_MARK = regex.compile(rf"{_WORD.pattern}|[^\s\p{{C}}]", regex.V1)
 _ASCII_WORDS = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
 
 
 def words(text: str) -> list[str]:
     """Lower-cased runs of letters, marks and digits. Composed and decomposed accents give the same words."""
     if text.isascii():
-        return text.encode().translate(_ASCII_WORDS).decode().split()
+        return ascii_words(text)
     return _WORD.findall(unicodedata.normalize("NFC", text).lower())
+
+
+def words_and_marks(text: str) -> list[str]:
+    """The same words, and each punctuation mark or symbol."""
+    return _WORD_OR_MARK.findall(unicodedata.normalize("NFC", text).lower())
+
+
+def ascii_words(text: str) -> list[str]:
+    """Runs of a-z and 0-9, as in `rouge_score`."""
+    return text.lower().encode("ascii", "replace").translate(_ASCII_WORDS).decode().split()
+
+
+def plain(text: str) -> str:
+    """The same text however its accents and spaces were typed."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def ngrams(tokens: Sequence[str], size: int) -> Counter[tuple[str, ...]]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from transformers import Seq2SeqTrainingArguments
 
+from hf_factsum.errors import InputError
 from hf_factsum.seq2seq.input_format import InputFormat
 
 
@@ -28,8 +29,24 @@ class SummaryTrainingArguments(Seq2SeqTrainingArguments):
         "Scorers for the summaries generated in evaluation. Default with `predict_with_generate` and no "
         "`compute_metrics`: factsum, and rouge if there are references. `metric_for_best_model` adds its own.",
     )
+    greater_is_better: bool | None = option(None, "For the best checkpoint. Default: true, except for loss terms.")
     disable_dropout: bool = option(False, "Train without the model's dropout. The saved config keeps it.")
     cache_dir: str | None = option(None, "Where prepared data is kept for reuse. Default: `_cache` in `output_dir`.")
+
+    def __post_init__(self) -> None:
+        for name in ("per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps"):
+            if getattr(self, name) < 1:
+                raise InputError(f"`{name}` must be at least 1; it is {getattr(self, name)}.")
+        if self.learning_rate < 0:
+            raise InputError(f"`learning_rate` must not be negative; it is {self.learning_rate}.")
+        for name in ("fsdp", "deepspeed", "batch_eval_metrics"):
+            if getattr(self, name):
+                raise InputError(f"`{name}` is not supported.")
+        if self.train_sampling_strategy == "group_by_length":
+            raise InputError("`group_by_length` is not supported, and would gain little: padding is skipped anyway.")
+        if self.greater_is_better is None and (self.metric_for_best_model or "").endswith("cross_entropy"):
+            self.greater_is_better = False
+        super().__post_init__()
 
     @property
     def input_format(self) -> InputFormat:

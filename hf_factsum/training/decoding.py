@@ -9,6 +9,7 @@ from datasets import Dataset
 
 from hf_factsum.checkpoints import fingerprint
 from hf_factsum.data.steps import Columns, row_seeds, run_step
+from hf_factsum.errors import InputError
 from hf_factsum.hardware import batches_by_length, free_memory, run_batches
 from hf_factsum.seq2seq.backbone import find_backbone
 from hf_factsum.seq2seq.generation import generate
@@ -20,9 +21,19 @@ from hf_factsum.training.sources import encode_rows, source_columns
 _CPU_SIZES, _ACCELERATOR_SIZES = (32, 256), (2048, 8192)
 
 
+def as_keywords(options: dict[str, Any]) -> dict[str, Any]:
+    """With a `generation_config` spelled out, so that no default of ours overrides it."""
+    options = dict(options)
+    config = options.pop("generation_config", None)
+    options = (config.to_diff_dict() if config else {}) | options
+    if options.get("return_dict_in_generate"):
+        raise InputError("`return_dict_in_generate` does not apply where summaries are returned as text.")
+    return options
+
+
 def decoding_options(model: Any, tokenizer: Any, input_format: InputFormat, given: dict[str, Any]) -> dict[str, Any]:
     """The format's length and language. A checkpoint's minimum length is lifted: it gets filled with guesses."""
-    options = input_format.language_options(model, tokenizer)
+    given, options = as_keywords(given), input_format.language_options(model, tokenizer)
     if not given.keys() & {"max_length", "max_new_tokens"} and input_format.max_target_tokens:
         options["max_length"] = input_format.max_target_tokens + 1  # the decoder's start token counts
         options["max_new_tokens"] = None
@@ -109,6 +120,8 @@ def _documents_that_fit(model: Any, options: dict[str, Any], source_tokens: int,
     slots = max(_setting(base, options, "num_beams") or 1, _setting(base, options, "num_return_sequences") or 1)
     length = _setting(base, options, "max_new_tokens") or _setting(base, options, "max_length")
     entries = source_tokens * (1 if find_backbone(model) else 2 * slots) + slots * length
-    caches = 2 * config.num_hidden_layers * config.hidden_size * base.dtype.itemsize * entries
+    device = base.device.type
+    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else base.dtype
+    caches = 2 * config.num_hidden_layers * config.hidden_size * dtype.itemsize * entries
     scores = 3 * 4 * slots * config.vocab_size
     return max(1, min(max_hypotheses // slots, free_memory(base.device) // 2 // (caches + scores)))

@@ -1,5 +1,6 @@
 """Scores the summaries that a trainer generates in evaluation."""
 
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -16,27 +17,37 @@ from hf_factsum.data.columns import (
 )
 from hf_factsum.errors import unknown
 from hf_factsum.scorers.base import REFERENCES, Scorer
-from hf_factsum.scorers.registry import get_scorer, scorer_names
+from hf_factsum.scorers.registry import get_scorer, get_scorer_with, scorer_names
 
 
-def evaluation_scorers(args: Any, own_metrics: set[str], has_compute_metrics: bool) -> list[Scorer] | None:
+def evaluation_scorers(args: Any, checker: Mapping[str, Any]) -> list[Scorer] | None:
     """Those that the arguments name, with the one that picks the best checkpoint. None leaves it to the data."""
-    scorers = None if args.eval_scorers is None else [get_scorer(name) for name in args.eval_scorers]
-    best = (args.metric_for_best_model or "loss").removeprefix("eval_")
-    if best in own_metrics or any(best in scorer.keys for scorer in scorers or []):
-        return scorers
-    by_key = {key: name for name in reversed(scorer_names()) for key in get_scorer(name).keys}
-    if best in by_key and not has_compute_metrics:
-        return [*(scorers or []), get_scorer(best if best in scorer_names() else by_key[best])]
+    scorers = None if args.eval_scorers is None else [get_scorer_with(checker, name) for name in args.eval_scorers]
     # With several evaluation sets, the metric's name starts with the set's.
-    if has_compute_metrics or any(best.endswith(f"_{key}") for key in (*own_metrics, *by_key)):
+    best = f"_{args.metric_for_best_model}"
+    if best == "_None" or any(best.endswith(f"_{key}") for scorer in scorers or [] for key in scorer.keys):
         return scorers
-    raise unknown("`metric_for_best_model`", best, {*own_metrics, *by_key})
+    named_first = sorted(scorer_names(), key=lambda name: not best.endswith(f"_{name}"))
+    for name in named_first:
+        if any(best.endswith(f"_{key}") for key in get_scorer(name).keys):
+            return [*(scorers or []), get_scorer_with(checker, name)]
+    return scorers
 
 
-def default_scorers(data: Dataset) -> list[Scorer]:
+def check_best_metric(args: Any, terms: Mapping[str, Sequence[str]], scorers: list[Scorer]) -> None:
+    """`terms` has the loss terms that each evaluation set gives, under the set's name, or "" for the only one."""
+    best = (args.metric_for_best_model or "").removeprefix("eval_")
+    keys = [key for scorer in scorers for key in scorer.keys]
+    prefixes = {name: f"{name}_" if name else "" for name in terms}
+    given = {prefixes[name] + key for name, own in terms.items() for key in (*own, *keys, *["loss"] * bool(own))}
+    if best and best not in given:
+        possible = {prefix + name for prefix in prefixes.values() for name in scorer_names()}
+        raise unknown("`metric_for_best_model` for this evaluation data:", best, given | possible)
+
+
+def default_scorers(data: Dataset, checker: Mapping[str, Any]) -> list[Scorer]:
     has_references = SUMMARY in data.column_names and all(map(has_text, column_values(data, SUMMARY)))
-    return [get_scorer(name) for name in (("factsum", "rouge") if has_references else ("factsum",))]
+    return [get_scorer_with(checker, name) for name in (("factsum", "rouge") if has_references else ("factsum",))]
 
 
 def check_references(data: Dataset, scorers: list[Scorer]) -> None:

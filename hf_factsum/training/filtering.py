@@ -5,7 +5,7 @@ from pathlib import Path
 
 from datasets import Dataset
 
-from hf_factsum.data.columns import SUMMARY, column_values, dataset_columns, missing_column, require_text
+from hf_factsum.data.columns import SUMMARY, column_values, dataset_columns, has_text, missing_column, require_text
 from hf_factsum.data.steps import stable_hash
 from hf_factsum.errors import InputError
 from hf_factsum.scorers.dataset import score_dataset, scored_columns
@@ -37,7 +37,7 @@ def filter_dataset(
     """Scores each summary against its source, and returns the best rows in their order, otherwise unchanged.
 
     The source is `seen_source` where `add_seen_source` has added it. A scorer that compares with a reference (ROUGE,
-    BERTScore) gets the source in that place.
+    BERTScore) gets the source in that place. Rows without a summary are kept, besides those that the rule picks.
 
     Args:
         by: A scorer, its name, or a `function(summaries, sources, references)`.
@@ -53,6 +53,11 @@ def filter_dataset(
     if summaries is None:
         raise missing_column(SUMMARY, data.column_names, "Filtering scores the reference summaries. ")
     require_text(data, summaries, optional=True)
+    has_reference = list(map(has_text, column_values(data, summaries)))
+    judged = [row for row, present in enumerate(has_reference) if present]
+    if not judged:
+        raise InputError(f"Filtering scores the reference summaries, and `{summaries}` is empty in every row.")
+    whole, data = data, data.select(judged)
     scored = score_dataset(data, scorer, summaries, sources, sources, name="Filtering", cache_dir=cache_dir)
     scores = scored[scorer.keys[0]]
 
@@ -67,4 +72,7 @@ def filter_dataset(
         kept = sorted(best_first[: count or max(1, round(len(data) * (share or 1)))])
     lowest = min(scores[row] for row in kept)
     logger.info(f"Kept {len(kept):,} of {len(data):,} rows: {scorer.keys[0]} of {lowest:.3g} or more.")
-    return data.select(kept)
+    unjudged = [row for row, present in enumerate(has_reference) if not present]
+    if unjudged:
+        logger.warning(f"Also kept {len(unjudged):,} rows that have no reference to judge.")
+    return whole.select(sorted([*unjudged, *(judged[row] for row in kept)]))

@@ -11,6 +11,8 @@ from hf_factsum.errors import InputError
 from hf_factsum.hardware import default_device
 from hf_factsum.seq2seq.models import base_model, require_encoder_decoder
 
+_SAMPLING_SETTINGS = ("temperature", "top_k", "top_p", "min_p", "top_h", "typical_p", "epsilon_cutoff", "eta_cutoff")
+
 
 def load_summarizer(model: Any, tokenizer: Any = None, device: torch.device | None = None) -> tuple[Any, Any]:
     """A name is loaded in fp32, with a saved adapter merged in. A missing tokenizer is the model's own."""
@@ -35,6 +37,32 @@ def with_adapter(model: Any, peft_config: Any) -> Any:
         raise InputError(f"The adapter does not fit the model: {error}") from error
 
 
+def merge_adapter(model: Any) -> Any:
+    """A plain model that computes the same. An adapter on one use of a tied embedding must not reach the others."""
+    base = base_model(model)
+    uses = (base.get_output_embeddings(), *(part.get_input_embeddings() for part in (base, *_stacks(base))))
+    untie = any(type(module).__module__.startswith("peft.") for module in uses)
+    if untie:
+        for module in {inner for use in uses for inner in use.modules() if "weight" in inner._parameters}:
+            module.weight = torch.nn.Parameter(module.weight.detach().clone())
+        if not hasattr(base.config, "scale_decoder_outputs"):  # T5 would read the flag as "do not scale"
+            base.config.tie_word_embeddings = False
+    return model.merge_and_unload().requires_grad_(True)
+
+
+def _stacks(model: Any) -> tuple[Any, Any]:
+    return model.get_encoder(), model.get_decoder()
+
+
+def make_savable(config: Any) -> None:
+    """Clears the generation settings that have no effect: transformers refuses to save a model that has any."""
+    inert = [] if config.do_sample else list(_SAMPLING_SETTINGS)
+    if (config.num_beams or 1) == 1:
+        inert += ["early_stopping", "length_penalty"]
+    for name in inert:
+        setattr(config, name, None)
+
+
 def _load_weights(name: str) -> Any:
     try:
         is_adapter = find_adapter_config_file(name) is not None
@@ -43,8 +71,11 @@ def _load_weights(name: str) -> Any:
     if is_adapter:
         from peft import PeftConfig, PeftModel
 
-        base = _load_weights(PeftConfig.from_pretrained(name).base_model_name_or_path)
-        merged = PeftModel.from_pretrained(base, name).merge_and_unload().requires_grad_(True)
+        config = PeftConfig.from_pretrained(name)
+        base = _load_weights(config.base_model_name_or_path)
+        if config.is_prompt_learning:  # a prompt cannot be merged
+            return PeftModel.from_pretrained(base, name)
+        merged = merge_adapter(PeftModel.from_pretrained(base, name))
         merged.name_or_path = name  # a new adapter then records this one as its base
         return merged
     require_encoder_decoder(load(AutoConfig, name))

@@ -25,7 +25,7 @@ def settle_format(
     """The given settings, then those saved with the tokenizer, then the checkpoint's and the data's own."""
     column = dataset_columns(data, document=document_column)[DOCUMENT]
     require_text(data, column)
-    settled = (input_format or InputFormat()).over(InputFormat.saved_in(tokenizer))
+    settled = (input_format or InputFormat()).over(InputFormat.saved_in(model, tokenizer))
     if settled.lang is None and language_codes(tokenizer):
         languages = Counter(map(detect_language, islice(column_values(data, column), _LANGUAGE_SAMPLE)))
         settled = replace(settled, lang=languages.most_common(1)[0][0])

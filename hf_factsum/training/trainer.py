@@ -2,8 +2,10 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
+from copy import deepcopy
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +16,14 @@ from transformers import Seq2SeqTrainer, set_seed
 
 from hf_factsum.data.columns import with_usual_names
 from hf_factsum.errors import InputError
-from hf_factsum.hardware import is_out_of_memory
+from hf_factsum.hardware import memory_advice
 from hf_factsum.seq2seq.generation import generate
 from hf_factsum.seq2seq.likelihood import IGNORED
 from hf_factsum.seq2seq.models import base_model
 from hf_factsum.training import evaluation
 from hf_factsum.training.arguments import SummaryTrainingArguments
 from hf_factsum.training.decoding import decode_texts, decoding_options
-from hf_factsum.training.models import load_summarizer, with_adapter
+from hf_factsum.training.models import load_summarizer, make_savable, with_adapter
 from hf_factsum.training.modules import call_through, without_dropout
 from hf_factsum.training.sources import add_seen_source, settle_format
 from hf_factsum.training.terms import Tally, stacked
@@ -50,6 +52,7 @@ class SummaryTrainer(Seq2SeqTrainer):
         processing_class: Any = None,
         *,
         peft_config: Any = None,
+        checker: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
         args = self.arguments_class() if args is None else args
@@ -57,14 +60,13 @@ class SummaryTrainer(Seq2SeqTrainer):
             raise InputError(f"`args` must be {self.arguments_class.__name__}, not {type(args).__name__}.")
         if model is None or kwargs.get("model_init") or kwargs.get("compute_loss_func"):
             raise InputError("Pass `model` (a model or its name). `model_init` and `compute_loss_func` do not apply.")
-        if args.fsdp or args.deepspeed:
-            raise InputError("`fsdp` and `deepspeed` are not supported. Use DDP, with LoRA if memory is short.")
         if args.n_gpu > 1:
             logger.warning("Training on one GPU. Start the script with torchrun or `accelerate launch` to use all.")
             args._n_gpu = 1
         args.remove_unused_columns = False  # the collator reads text
         set_seed(args.seed)
         model, tokenizer = load_summarizer(model, processing_class, args.device)
+        tokenizer = deepcopy(tokenizer)  # it gets the input format, and the caller's may serve other models
         if peft_config is not None:
             model = with_adapter(model, peft_config)
 
@@ -76,8 +78,9 @@ class SummaryTrainer(Seq2SeqTrainer):
             base.generation_config = self.model.generation_config
         self.model_accepts_loss_kwargs = False
         self._tallies: dict[bool, Tally] = defaultdict(Tally)  # for training and for evaluation
-        self._scorers = evaluation.evaluation_scorers(args, {"loss", *self.term_names}, bool(self.compute_metrics))
-        args.predict_with_generate |= bool(self._scorers)
+        self.checker = dict(checker or {})
+        self._scorers = evaluation.evaluation_scorers(args, self.checker)
+        args.predict_with_generate |= bool(self._scorers or self.compute_metrics)
 
         eval_sets = eval_dataset if isinstance(eval_dataset, dict) else {"": eval_dataset}
         first = next((data for data in (train_dataset, *eval_sets.values()) if data is not None), None)
@@ -86,13 +89,17 @@ class SummaryTrainer(Seq2SeqTrainer):
             if first is None
             else settle_format(model, tokenizer, first, args.input_format, args.document_column)
         )
-        self.input_format.save_in(tokenizer)
+        self.input_format.save_in(model, tokenizer)
         base.generation_config.update(**self.input_format.language_options(model, tokenizer))
+        make_savable(base.generation_config)
         self.data_collator = data_collator or self.make_collator()
         self.cache_dir = Path(args.cache_dir or Path(args.output_dir) / "_cache")  # `_*` is never pushed to the Hub
         if eval_dataset is not None:
             prepared = {name: self._prepared(data, training=False) for name, data in eval_sets.items()}
             self.eval_dataset = prepared if isinstance(eval_dataset, dict) else prepared[""]
+            if not self.compute_metrics:
+                terms = {name: self.terms_of(data) for name, data in prepared.items()}
+                evaluation.check_best_metric(args, terms, self._scorers or [])
         if train_dataset is not None:
             self.train_dataset = self._prepared(train_dataset, training=True)
 
@@ -101,6 +108,10 @@ class SummaryTrainer(Seq2SeqTrainer):
 
     def prepare(self, data: Dataset, training: bool) -> Dataset:
         """Adds whatever columns the collator needs and `data` lacks."""
+        raise NotImplementedError
+
+    def terms_of(self, data: Dataset) -> list[str]:
+        """The terms that prepared `data` has anything to count for."""
         raise NotImplementedError
 
     def term_weights(self) -> dict[str, float]:
@@ -121,17 +132,19 @@ class SummaryTrainer(Seq2SeqTrainer):
         return self.prepare(data, training)
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
-        try:
-            with without_dropout(self.model) if self.args.disable_dropout else nullcontext():
-                return super().train(*args, **kwargs)
-        except (RuntimeError, MemoryError) as error:
-            if not is_out_of_memory(error):
-                raise
-            raise InputError(
-                f"Out of memory at step {self.state.global_step + 1}. Lower `per_device_train_batch_size` (now "
-                f"{self.args.per_device_train_batch_size}) and raise `gradient_accumulation_steps`, which gives the "
-                "same updates; or lower `per_device_eval_batch_size` or `max_source_tokens`, or use LoRA."
-            ) from error
+        advice = (
+            f"Lower `per_device_train_batch_size` (now {self.args.per_device_train_batch_size}) and raise "
+            "`gradient_accumulation_steps`, which gives the same updates; or lower `max_source_tokens`, or use LoRA."
+        )
+        with memory_advice(advice), without_dropout(self.model) if self.args.disable_dropout else nullcontext():
+            output = super().train(*args, **kwargs)
+        self._require_finite(all(weight.isfinite().all() for weight in self.model.parameters()))
+        return output
+
+    def _require_finite(self, finite: bool) -> None:
+        if not finite:
+            precision = ", or use `bf16` instead of `fp16`" if self.args.fp16 else ""
+            raise InputError(f"Training diverged by step {self.state.global_step}. Lower `learning_rate`{precision}.")
 
     def get_batch_samples(self, epoch_iterator: Iterator[Batch], num_batches: int, device: Any) -> tuple[Any, Any]:
         batches, _ = super().get_batch_samples(epoch_iterator, num_batches, device)
@@ -155,7 +168,9 @@ class SummaryTrainer(Seq2SeqTrainer):
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
         if "loss" in logs:
-            logs.update(self._tallies[True].pop(self.term_weights(), self._summed))
+            terms = self._tallies[True].pop(self.term_weights(), self._summed)
+            self._require_finite(all(map(isfinite, terms.values())))
+            logs.update(terms)
         super().log(logs, start_time)
 
     def _summed(self, values: Tensor) -> Tensor:
@@ -174,11 +189,13 @@ class SummaryTrainer(Seq2SeqTrainer):
     ) -> tuple[Tensor, Tensor | None, Tensor | None]:
         inputs = self._prepare_inputs(inputs)
         loss = self.compute_loss(model, inputs)
-        if prediction_loss_only or not self.args.predict_with_generate:
+        if prediction_loss_only:
             return loss, None, None
         given = gen_kwargs or getattr(self, "_gen_kwargs", {})
         if self.args.generation_config is not None:
-            given = self.load_generation_config(self.args.generation_config).to_diff_dict() | given
+            given = {"generation_config": base_model(self.model).generation_config} | given
+        if given.get("num_return_sequences", 1) != 1:
+            raise InputError("Evaluation scores one summary for each row: remove `num_return_sequences`.")
         options = decoding_options(self.model, self.processing_class, self.input_format, given)
         with self.accelerator.autocast():
             summaries = generate(self.model, inputs["input_ids"], inputs["attention_mask"], **options)
@@ -192,18 +209,21 @@ class SummaryTrainer(Seq2SeqTrainer):
         ignore_keys: Any = None,
         metric_key_prefix: str = "eval",
     ) -> Any:
-        generating = self.args.predict_with_generate and not self.args.prediction_loss_only
-        output = super().evaluation_loop(dataloader, description, not generating, ignore_keys, metric_key_prefix)
+        generating = description == "Prediction" or self.args.predict_with_generate
+        generating &= not self.args.prediction_loss_only
+        with memory_advice(f"Lower `per_device_eval_batch_size` (now {self.args.per_device_eval_batch_size})."):
+            output = super().evaluation_loop(dataloader, description, not generating, ignore_keys, metric_key_prefix)
         weights = self.term_weights()
         metrics = self._tallies[False].pop(weights, self._summed)
         output.metrics.pop(f"{metric_key_prefix}_loss", None)
         if metrics:  # documents alone have no loss
             metrics["loss"] = sum(weights[name] * value for name, value in metrics.items())
-        if generating:
+        if output.predictions is not None:
             output.predictions[output.predictions == IGNORED] = self.processing_class.pad_token_id
-            if self._scorers is None and not self.compute_metrics:
-                self._scorers = evaluation.default_scorers(dataloader.dataset)
+            if self._scorers is None and self.args.predict_with_generate and not self.compute_metrics:
+                self._scorers = evaluation.default_scorers(dataloader.dataset, self.checker)
             summaries = decode_texts(self.processing_class, output.predictions)
             metrics |= evaluation.mean_scores(summaries, dataloader.dataset, self._scorers or [])
-        output.metrics.update({f"{metric_key_prefix}_{name}": value for name, value in metrics.items()})
+        for name, value in metrics.items():  # what `compute_metrics` gave under the same name stays
+            output.metrics.setdefault(f"{metric_key_prefix}_{name}", value)
         return output

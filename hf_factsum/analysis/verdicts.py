@@ -1,0 +1,66 @@
+"""The checker's verdicts for people: in a terminal, and as one self-contained page."""
+
+from collections.abc import Iterator, Sequence
+from importlib import resources
+from itertools import pairwise
+from typing import NamedTuple
+
+import jinja2
+import regex
+from rich.text import Text
+
+from hf_factsum.scorers.checker import SentenceVerdict, Verdict
+from hf_factsum.text.sentences import Span
+
+_CONTROL = regex.compile(r"[\p{Cc}\u202a-\u202e\u2066-\u2069]")  # these would steer the terminal
+_COLOURS = {"supported": "green", "unsupported": "yellow", "contradicted": "red"}
+
+
+class Checked(NamedTuple):
+    name: str
+    source: str
+    verdict: Verdict
+
+
+def outcome(sentence: SentenceVerdict) -> str:
+    return "supported" if sentence.supported else "contradicted" if sentence.contradicted else "unsupported"
+
+
+def tally(rows: Sequence[Checked]) -> str:
+    supported = sum(row.verdict.supported for row in rows)
+    return f"{supported:,} of {len(rows):,} summaries are supported ({supported / len(rows):.0%})."
+
+
+def terminal_lines(row: Checked) -> Iterator[Text]:
+    """Each sentence's verdict, with the evidence for those that fail."""
+    verdict = "supported" if row.verdict.supported else "not supported"
+    yield Text(f"{_printable(row.name)}: {verdict} ({row.verdict.score:.2f})", "bold")
+    if not row.verdict.sentences:
+        yield Text("  The summary has no words.")
+    for sentence in row.verdict.sentences:
+        text = Text(_printable(sentence.text))
+        for start, end in sentence.unsupported_spans:
+            text.stylize("bold red underline", start, end)
+        yield Text.assemble((f"  {outcome(sentence):12} {sentence.score:.2f}  ", _COLOURS[outcome(sentence)]), text)
+        if sentence.unsupported_spans:
+            missing = ", ".join(text.plain[start:end] for start, end in sentence.unsupported_spans)
+            yield Text(f"      not in the source: {missing}")
+        for start, end in () if sentence.supported else sentence.evidence:
+            yield Text(f"      source: {_printable(row.source[start:end])}", "dim")
+
+
+def _printable(text: str) -> str:
+    return _CONTROL.sub(" ", text)
+
+
+def _pieces(text: str, spans: Sequence[Sequence[Span]]) -> Iterator[tuple[str, list[int]]]:
+    """The text in pieces, each with the numbers of the span lists that cover it."""
+    edges = sorted({0, len(text), *(edge for group in spans for span in group for edge in span)})
+    for left, right in pairwise(edges):
+        yield text[left:right], [n for n, group in enumerate(spans) if any(s <= left < e for s, e in group)]
+
+
+def html_page(rows: Sequence[Checked]) -> str:
+    template = (resources.files("hf_factsum.analysis") / "verdicts.html").read_text(encoding="utf-8")
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return environment.from_string(template).render(rows=rows, tally=tally(rows), outcome=outcome, pieces=_pieces)

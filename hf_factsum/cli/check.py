@@ -1,0 +1,96 @@
+"""`hf-factsum check`."""
+
+import json
+import sys
+from argparse import Namespace
+from dataclasses import asdict, replace
+from statistics import fmean
+from typing import Any
+
+import pyarrow as pa
+from datasets import Dataset
+from rich.console import Console
+
+from hf_factsum.analysis.verdicts import Checked, html_page, tally, terminal_lines
+from hf_factsum.cli.common import read_labels, read_rows, require_free
+from hf_factsum.data.columns import DOCUMENT, SUMMARY, has_text
+from hf_factsum.data.files import write_text
+from hf_factsum.data.reading import read_text
+from hf_factsum.data.steps import Columns, run_step, with_columns
+from hf_factsum.data.writing import check_outputs, check_rows_file, write_dataset
+from hf_factsum.errors import InputError
+from hf_factsum.scorers.checker import FactChecker, Verdict, require_both_labels
+
+_RESULTS = ("factsum", "supported", "sentences")
+
+
+def main(args: Namespace) -> int:
+    check_outputs([args.output, args.html, args.fit], [args.input, args.source, args.summary, args.checker])
+    check_rows_file(args.output)
+    if args.fail_under is not None and not 0 <= args.fail_under <= 1:
+        raise InputError(f"--fail-under is a share from 0 to 1, not {args.fail_under:g}.")
+    given = {name: getattr(args, name) for name in ("lang", "model", "threshold") if getattr(args, name) is not None}
+    checker = replace(FactChecker.load_settings(args.checker) if args.checker else FactChecker(), **given)
+    data, columns = _read(args, checker)
+    if args.output:
+        require_free(data, _RESULTS)
+    labels = read_labels(data, args.label_column) if args.fit else []
+    if args.fit:
+        require_both_labels(labels)
+
+    verdicts = _check(data, columns, checker)
+    if args.fit:
+        checker = checker.with_fitted_threshold([verdict.score for verdict in verdicts], labels)
+        checker.save_settings(args.fit)
+        verdicts = [verdict.at(checker.threshold) for verdict in verdicts]
+        print(f"Saved the threshold {checker.threshold:.3f}. Use it with --checker {args.fit}", file=sys.stderr)
+
+    ids = data["id"][:] if "id" in data.column_names else [None] * len(data)
+    names = [f"Row {row}" if name in (None, "") else str(name) for row, name in enumerate(ids)]
+    rows = list(map(Checked, names if args.input else [args.summary.name], data[columns[DOCUMENT]][:], verdicts))
+    results = [_result(verdict) for verdict in verdicts]
+    share = fmean(verdict.supported for verdict in verdicts)
+    if args.output:
+        write_dataset(with_columns(data, pa.Table.from_pylist(results)), args.output)
+    if args.html:
+        write_text(args.html, html_page(rows))
+    if args.json:
+        listed = [{"id": name, **result} for name, result in zip(ids, results, strict=True)]
+        print(json.dumps({"factsum": fmean(each.score for each in verdicts), "supported": share, "rows": listed}))
+    else:
+        console = Console(soft_wrap=True)
+        for row in () if args.output or args.html else rows:
+            console.print(*terminal_lines(row), sep="\n", end="\n\n")
+        print(tally(rows))
+    return int(args.fail_under is not None and share < args.fail_under)
+
+
+def _read(args: Namespace, checker: FactChecker) -> tuple[Dataset, dict[str, str]]:
+    if args.input and not (args.source or args.summary):
+        return read_rows(args, [checker])
+    if args.input or not (args.source and args.summary):
+        raise InputError("Give either INPUT, or both --source and --summary.")
+    source = read_text(args.source)
+    if not has_text(source):
+        raise InputError(f"{args.source} is empty.")
+    data = Dataset.from_dict({DOCUMENT: [source], SUMMARY: [read_text(args.summary)]})
+    return data, {DOCUMENT: DOCUMENT, SUMMARY: SUMMARY}
+
+
+def _check(data: Dataset, columns: dict[str, str], checker: FactChecker) -> list[Verdict]:
+    verdicts: list[Verdict] = []
+
+    def compute(rows: Columns, _: int) -> Columns:
+        found = checker.check_many(rows[DOCUMENT], [text or "" for text in rows[SUMMARY]])
+        verdicts.extend(found)
+        return {"factsum": [verdict.score for verdict in found]}
+
+    reads = {role: columns[role] for role in (DOCUMENT, SUMMARY)}
+    size = checker.rows_at_a_time()
+    run_step(data, compute, name="Checking", reads=reads, writes={"factsum": pa.float64()}, shard_rows=size)
+    return verdicts
+
+
+def _result(verdict: Verdict) -> dict[str, Any]:
+    sentences = [asdict(sentence) for sentence in verdict.sentences]
+    return dict(zip(_RESULTS, (verdict.score, verdict.supported, sentences), strict=True))

@@ -1,0 +1,82 @@
+"""What the commands that read rows of summaries share."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from typing import Any
+
+from datasets import Dataset
+
+from hf_factsum.data.columns import DOCUMENT, REFERENCE, SUMMARY, dataset_columns, require_text
+from hf_factsum.data.reading import read_dataset
+from hf_factsum.data.steps import Columns
+from hf_factsum.errors import InputError, unknown
+from hf_factsum.scorers.base import REFERENCES, SOURCES, Scorer
+from hf_factsum.scorers.dataset import score_dataset
+from hf_factsum.scorers.registry import get_scorer, scorer_options
+from hf_factsum.settings import parse_setting
+
+
+def read_rows(args: Namespace, scorers: Iterable[Scorer]) -> tuple[Dataset, dict[str, str]]:
+    """The input and its columns, checked for all that the scorers need."""
+    data = read_dataset(args.input, args.split)
+    chosen = {role: getattr(args, f"{role}_column", None) for role in (DOCUMENT, SUMMARY, REFERENCE)}
+    needs = {need for scorer in scorers for need in scorer.needs}
+    needed = [SUMMARY, *[DOCUMENT] * (SOURCES in needs), *[REFERENCE] * (REFERENCES in needs)]
+    columns = dataset_columns(data, required=needed, **chosen)
+    for role in needed:
+        require_text(data, columns[role], optional=role == SUMMARY, lists=role == REFERENCE)
+    return data, columns
+
+
+def build_scorers(names: list[str], args: Namespace) -> dict[str, Scorer]:
+    """`--set key=value` reaches every metric that has the option, and `--set metric.key=value` only that one."""
+    options: dict[str, dict[str, Any]] = {name: {} for name in names}
+    for key, value in map(parse_setting, args.set):
+        takers = [name for name in names if key.removeprefix(f"{name}.") in scorer_options(name)]
+        if not takers:
+            raise unknown("option", key, {option for name in names for option in scorer_options(name)})
+        for name in takers:
+            options[name][key.removeprefix(f"{name}.")] = value
+    for name in names:
+        if args.lang and "lang" in scorer_options(name):
+            options[name].setdefault("lang", args.lang)
+    return {name: get_scorer(name, **values) for name, values in options.items()}
+
+
+def result_names(scorers: dict[str, Scorer]) -> dict[tuple[str, str], str]:
+    """For each metric and key. A key that two metrics have gets each metric's name before it."""
+    pairs = [(name, key) for name, scorer in scorers.items() for key in scorer.keys]
+    keys = [key for _, key in pairs]
+    return {(name, key): key if keys.count(key) == 1 or key == name else f"{name}.{key}" for name, key in pairs}
+
+
+def score_rows(data: Dataset, columns: dict[str, str], scorers: dict[str, Scorer]) -> Columns:
+    names, texts = result_names(scorers), (columns[SUMMARY], columns.get(DOCUMENT), columns.get(REFERENCE))
+    return {
+        names[name, key]: values
+        for name, scorer in scorers.items()
+        for key, values in score_dataset(data, scorer, *texts, name=f"Scoring {name}").items()
+    }
+
+
+def read_labels(data: Dataset, column: str) -> list[float]:
+    if column not in data.column_names:
+        raise unknown("label column (`--label-column`)", column, data.column_names)
+    labels = []
+    for row, value in enumerate(data[column][:]):
+        text = str(value).strip().lower()
+        try:
+            labels.append(float({"true": "1", "false": "0"}.get(text, text.replace(",", "."))))
+        except ValueError:
+            labels.append(float("nan"))
+        if not abs(labels[-1]) < float("inf"):
+            raise InputError(f"Row {row}: `{column}` is {value!r}. A label is 1 or 0, or a graded number.")
+    return labels
+
+
+def require_free(data: Dataset, names: Iterable[str]) -> None:
+    """Results never replace a column of the input."""
+    if taken := [name for name in names if name in data.column_names]:
+        raise InputError(
+            f"The input already has the result columns {taken}. Rename or remove them, or leave out `-o`."
+        )

@@ -1,0 +1,105 @@
+"""The commands' arguments."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from hf_factsum import __version__
+
+_METRICS = "factsum, bertsource, rouge_raw, rouge_cs, bertscore, rouge or faithful"
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="hf-factsum", description="Make summarizers say only what their source says.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, add_arguments, about in (
+        ("run", _run, "train a model by a recipe, and compare it with the model it started from"),
+        ("check", _check, "give a verdict and its evidence for each summary sentence"),
+        ("score", _score, "score summaries by any metrics"),
+        ("correlate", _correlate, "measure how well metrics agree with human labels"),
+    ):
+        command = commands.add_parser(name, help=about, description=about.capitalize() + ".")
+        add_arguments(command)
+        command.add_argument("--json", action="store_true", help="print the result as JSON")
+    return parser
+
+
+def _run(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("recipe", metavar="RECIPE", help="quickstart, finetune, brio-faithful, or a YAML file")
+    add("--data", metavar="PATH_OR_HUB_ID", help="the training data; sample:en and sample:cs are bundled")
+    add("--model", metavar="NAME", help="the model to start from: a Hub id or a folder")
+    add("--output-dir", metavar="DIR", help="where the model goes (default: runs/RECIPE)")
+    _settings(command, "change a key of the recipe, as in brio.learning_rate=1e-4 or data.max_rows=500")
+    add("--overwrite", action="store_true", help="replace the model in the output folder")
+
+
+def _check(command: ArgumentParser) -> None:
+    add = command.add_argument
+    _rows(command, ("document", "summary"), nargs="?")
+    add("--source", type=_path, metavar="FILE", help="instead of INPUT, a text file with one document")
+    add("--summary", type=_path, metavar="FILE", help="and one with its summary")
+    _output(command)
+    add("--html", type=_path, metavar="FILE", help="write a page with sources and summaries side by side")
+    add("--fail-under", type=float, metavar="X", help="exit with 1 if the supported share is under X (0 to 1)")
+    add("--model", metavar="NAME", help="any NLI checkpoint")
+    add("--threshold", type=float, metavar="X", help="the score from which a summary is supported")
+    add("--fit", type=_path, metavar="FILE", help="fit the threshold to the input's labels and save it")
+    add("--checker", type=_path, metavar="FILE", help="use the settings that --fit saved")
+    _label(command)
+
+
+def _score(command: ArgumentParser) -> None:
+    _metrics(command, required=True)
+    _output(command)
+
+
+def _correlate(command: ArgumentParser) -> None:
+    add = command.add_argument
+    _metrics(command, required=False)
+    _label(command)
+    add(
+        "--layers", action="extend", nargs="+", metavar="MODEL", help="try BERTSource at every layer of these encoders"
+    )
+    add("--plot", type=_path, metavar="FILE", help="draw that search (.png, .svg or .pdf)")
+
+
+def _rows(command: ArgumentParser, roles: tuple[str, ...], **input_options: Any) -> None:
+    add = command.add_argument
+    add(
+        "input",
+        metavar="INPUT",
+        help=f"a data file, folder or Hub id with columns {', '.join(roles)}",
+        **input_options,
+    )
+    add("--split", default="train", metavar="NAME", help="for a folder or Hub data set (default: train)")
+    add("--lang", metavar="CODE", help="the documents' language, such as en or cs (default: detected)")
+    for role in roles:
+        add(f"--{role}-column", metavar="NAME", help=f"if the {role} has none of the usual names")
+
+
+def _metrics(command: ArgumentParser, required: bool) -> None:
+    _rows(command, ("document", "summary", "reference"))
+    command.add_argument(
+        "--metric", action="extend", nargs="+", default=[], required=required, metavar="NAME", help=_METRICS
+    )
+    _settings(command, "a metric's option, as in measure=precision or bertsource.num_layers=17")
+
+
+def _settings(command: ArgumentParser, text: str) -> None:
+    command.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=f"{text}; can be repeated")
+
+
+def _output(command: ArgumentParser) -> None:
+    text = "write the input's rows with their results (.jsonl, .json, .csv, .tsv or .parquet)"
+    command.add_argument("-o", "--output", type=_path, metavar="FILE", help=text)
+
+
+def _label(command: ArgumentParser) -> None:
+    text = "the column of human labels: 1 is supported, 0 is not (default: label)"
+    command.add_argument("--label-column", default="label", metavar="NAME", help=text)
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
