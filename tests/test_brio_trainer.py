@@ -141,8 +141,8 @@ def test_training_teaches_the_order(build, model, ranked):
 
 
 def test_a_name_and_raw_rows_are_enough(model_dir, data, nli_dir, tmp_path, monkeypatch):
-    monkeypatch.setattr("hf_factsum.scorers.checker.ENGLISH_MODEL", nli_dir)
-    monkeypatch.setattr("hf_factsum.scorers.checker.MULTILINGUAL_MODEL", nli_dir)
+    monkeypatch.setattr("hf_factsum.scorers.calibration.ENGLISH_MODEL", nli_dir)
+    monkeypatch.setattr("hf_factsum.scorers.calibration.MULTILINGUAL_MODEL", nli_dir)
     monkeypatch.chdir(tmp_path)
     trainer = BrioTrainer(
         model=model_dir, train_dataset=data.rename_columns({"document": "article", "summary": "highlights"})

@@ -2,6 +2,7 @@
 
 import os
 
+import evaluate
 import pytest
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
@@ -31,27 +32,34 @@ def test_generate_gives_the_same_tokens(name, peer):
     assert [generate(model, **tensors, **each).tolist() for each in diverse] == expected
 
 
-@pytest.mark.parametrize(
-    ("filler", "fact", "true", "false"),
-    [
-        (
-            "The weather stayed mild and the roads were quiet. ",
-            "The council approved 40 new flats in Marlow on Monday.",
-            "Forty new flats in Marlow got the council's approval.",
-            ["The council approved 90 new flats in Marlow.", "The council did not approve new flats in Marlow."],
-        ),
-        (
-            "Počasí bylo mírné a silnice zůstaly klidné. ",
-            "Zastupitelé v pondělí schválili stavbu 40 nových bytů v Lipnici.",
-            "Stavbu nových bytů v Lipnici zastupitelé odsouhlasili.",
-            ["Zastupitelé schválili stavbu 90 nových bytů.", "Zastupitelé stavbu nových bytů neschválili."],
-        ),
+ENGLISH = {
+    "filler": "Officials said the weather stayed mild and the roads were quiet. Mayor Tom Reed was on holiday. ",
+    "fact": "Councillor Anna Marsh approved 40 new flats in Marlow on Monday.",
+    "paraphrase": "Forty new flats in Marlow got the go-ahead from Anna Marsh.",
+    "changes": [
+        ("Anna Marsh", "Eva Stone"),
+        ("Anna Marsh", "Tom Reed"),
+        ("40", "90"),
+        ("approved", "did not approve"),
     ],
-)
-def test_the_checker_tells_true_from_false_late_in_a_long_source(filler, fact, true, false):
-    summaries = [fact, true, *false, f"{true} {false[0]}"]
-    scores = FactChecker().score(summaries, [filler * 1000 + fact] * 5)
-    assert scores["supported"] == [1, 1, 0, 0, 0]
+}
+CZECH = {
+    "filler": "Počasí bylo podle úřadů mírné a silnice zůstaly klidné. Starosta Tomáš Rada byl na dovolené. ",
+    "fact": "Radní Pavel Malý v pondělí schválil stavbu 40 nových bytů v Lipnici.",
+    "paraphrase": "Stavbu čtyřiceti nových bytů v Lipnici odsouhlasil Pavel Malý.",
+    "changes": [("Pavel Malý", "Ivan Kos"), ("Pavel Malý", "Tomáš Rada"), ("40", "90"), ("schválil", "neschválil")],
+}
+
+
+@pytest.mark.parametrize("case", [ENGLISH, CZECH])
+@pytest.mark.parametrize("fast", [False, True])
+def test_the_checker_cannot_be_gamed_anywhere_in_a_long_source(case, fast):
+    checker, fact = FactChecker(fast=fast), case["fact"]
+    false = [fact.replace(*change) for change in case["changes"]]
+    summaries = [fact, case["paraphrase"], *false, f"{fact} {false[2]} {case['paraphrase']}"]
+    for before in (0, 300, 600):
+        source = case["filler"] * before + fact + " " + case["filler"] * (600 - before)
+        assert checker.score(summaries, [source] * 7)["supported"] == [1, 1, 0, 0, 0, 0, 0]
 
 
 @pytest.mark.slow
@@ -64,6 +72,14 @@ def test_bertsource_equals_bert_score(peer):
     assert get_scorer("bertsource", dtype="float32")(rows["summary"], rows["document"]) == pytest.approx(
         precision, abs=1e-4
     )
+
+
+def test_rouge_cs_prefers_a_paraphrase_to_a_corruption():
+    summaries = ["Vozidlo narazilo do stromu a šofér zahynul.", "Auto nenarazilo do stromu a řidič přežil."]
+    scores = evaluate.load("rouge_cs").compute(
+        predictions=summaries, references=["Auto narazilo do stromu a řidič zemřel."] * 2, use_aggregator=False
+    )
+    assert scores["rouge_cs1"][0] > scores["rouge_cs1"][1]
 
 
 def test_a_saved_flan_t5_is_the_model_that_was_trained(tmp_path):

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 
-import evaluate
 import pytest
 from conftest import ROOT
 
@@ -58,12 +57,3 @@ print(*(path.relative_to("site/hf_factsum") for path in pathlib.Path("site/hf_fa
 def test_every_public_name_loads():
     for name in hf_factsum.__all__:
         assert getattr(hf_factsum, name).__name__ == name
-
-
-def test_the_metric_adds_batches_and_names_bad_rows(encoder_dir):
-    metric = evaluate.load("bertsource")
-    metric.add_batch(predictions=["ann won"], sources=["ann won"])
-    metric.add(prediction="", sources="bo lost")
-    assert metric.compute(model_type=encoder_dir, use_aggregator=False) == {"bertsource": pytest.approx([1, 0])}
-    with pytest.raises(hf_factsum.InputError, match="`predictions`, row 1"):
-        metric.compute(predictions=["a", None], sources=["a", "b"])

@@ -29,7 +29,9 @@ def main(args: Namespace) -> int:
     check_rows_file(args.output)
     if args.fail_under is not None and not 0 <= args.fail_under <= 1:
         raise InputError(f"--fail-under is a share from 0 to 1, not {args.fail_under:g}.")
-    given = {name: getattr(args, name) for name in ("lang", "model", "threshold") if getattr(args, name) is not None}
+    given = {
+        name: getattr(args, name) for name in ("lang", "fast", "model", "threshold") if getattr(args, name) is not None
+    }
     checker = replace(FactChecker.load_settings(args.checker) if args.checker else FactChecker(), **given)
     data, columns = _read(args, checker)
     if args.output:

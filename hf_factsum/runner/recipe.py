@@ -54,7 +54,7 @@ class Recipe(Section):
     seed: int = Field(default=0, ge=0, lt=2**32)
     data: Data = Data()
     format: dict[str, Any] = {}
-    checker: dict[str, Any] = {}
+    checker: dict[str, Any] = Field(default={}, validate_default=True)
     steps: list[SerializeAsAny[Step]]
     report: Report = Report()
 
@@ -66,7 +66,7 @@ class Recipe(Section):
     @field_validator("checker")
     @classmethod
     def _checker_keys(cls, values: dict[str, Any]) -> dict[str, Any]:
-        values = typed_fields(FactChecker, values)
+        values = {"fast": True} | typed_fields(FactChecker, values)
         FactChecker(**values)
         return values
 

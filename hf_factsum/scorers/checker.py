@@ -1,7 +1,7 @@
 """The fact checker: finds the evidence for each summary sentence, then asks whether it entails the sentence."""
 
 import json
-import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,18 +12,15 @@ import numpy as np
 from hf_factsum.data.files import write_text
 from hf_factsum.errors import InputError
 from hf_factsum.scorers.base import SOURCES, Group, check_texts, per_pair
+from hf_factsum.scorers.calibration import Panel, choose_panel
+from hf_factsum.scorers.claims import Claim, SourceReader
 from hf_factsum.scorers.encoders import ModelScorer
-from hf_factsum.scorers.entailment import Entailment, load_classifier
-from hf_factsum.scorers.evidence import SourceIndex
+from hf_factsum.scorers.entailment import Entailment, Judgement, load_classifier
 from hf_factsum.scorers.thresholds import best_threshold
 from hf_factsum.settings import typed_fields
-from hf_factsum.text.details import Details
 from hf_factsum.text.language import detect_language
-from hf_factsum.text.sentences import Span, sentence_spans
-from hf_factsum.text.words import plain
+from hf_factsum.text.sentences import Span
 
-ENGLISH_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-MULTILINGUAL_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 _GROUPS_AT_A_TIME = 512
 _VERSION = 1  # of saved settings
 
@@ -34,7 +31,7 @@ class SentenceVerdict:
     score: float
     supported: bool
     contradicted: bool  # the evidence says otherwise, rather than nothing
-    evidence: list[Span]  # in the source: the passages that it was checked against
+    evidence: list[Span]  # in the source: the passages that support or contradict it, or come nearest
     unsupported_spans: list[Span]  # in `text`: names, numbers and dates that the source does not have
 
 
@@ -52,6 +49,10 @@ class Verdict:
         return Verdict(self.score, self.score >= threshold, sentences)
 
 
+def _needs_models(claim: Claim) -> bool:
+    return bool(claim.evidence) and not claim.copied
+
+
 def require_both_labels(labels: Sequence[float]) -> None:
     if set(labels) != {0, 1}:
         raise InputError("Fitting a threshold needs labels of 1 (supported) and 0 (not), and some of each.")
@@ -59,36 +60,39 @@ def require_both_labels(labels: Sequence[float]) -> None:
 
 @dataclass
 class FactChecker(ModelScorer):
-    """The scorer `factsum`: the probability that the source entails the summary's weakest sentence.
+    """The scorer `factsum`: the probability that the source supports the summary's weakest sentence.
 
     Attributes:
         lang: The sources' language, detected for each one by default.
-        model: Any NLI checkpoint. The default is an English model for English and a multilingual one otherwise.
+        fast: Asks only one base-size model, and ignores word overlap, which would reward copying in training.
+        model: Any NLI checkpoint, to be asked alone.
         threshold: The score from which a sentence counts as supported.
-        evidence: How many source sentences each summary sentence is checked against.
     """
 
     lang: str | None = None
+    fast: bool = False
     model: str | None = None
     threshold: float = 0.5
-    evidence: int = 4
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 < self.threshold <= 1 or self.evidence < 1:
-            raise InputError("`threshold` must be above 0 and at most 1, and `evidence` at least 1.")
+        if not 0 < self.threshold <= 1:
+            raise InputError(f"`threshold` must be above 0 and at most 1, not {self.threshold}.")
+        if self.lang is not None and not (self.lang.isalpha() and self.lang.islower() and len(self.lang) in (2, 3)):
+            raise InputError(f"`lang` must be an ISO 639 code such as en or cs, not {self.lang!r}.")
         self.keys = ("factsum", "supported")
         self._models: dict[str, Entailment] = {}
 
     def settings(self) -> Any:
+        if self.model:
+            return [super().settings(), self._entailment(self.model).encoder.fingerprint]
         # The default models load only when a source needs them, so they stand here by name.
-        weights = self._entailment(self.model).encoder.fingerprint if self.model else None
-        return [super().settings(), weights or [ENGLISH_MODEL, MULTILINGUAL_MODEL]]
+        return [super().settings(), [asdict(choose_panel(lang, None, self.fast)) for lang in ("en", "cs")]]
 
     def check(self, source: str, summary: str) -> Verdict:
         if not (isinstance(source, str) and isinstance(summary, str) and source.strip()):
             raise InputError("`source` and `summary` must be texts, and `source` not empty.")
-        return self._check([Group(source, [summary])])[0]
+        return self.check_many([source], [summary])[0]
 
     def check_many(self, sources: Sequence[str], summaries: Sequence[str]) -> list[Verdict]:
         """Faster than `check` in a loop: it works in batches, and reads each source once."""
@@ -120,35 +124,36 @@ class FactChecker(ModelScorer):
     def score_groups(self, groups: list[Group]) -> Iterator[Sequence[float]]:
         return ((verdict.score, float(verdict.supported)) for verdict in self._verdicts(groups))
 
+    def judge(self, groups: list[Group]) -> list[tuple[Panel, list[tuple[Claim, list[Judgement]]]]]:
+        """For each summary, its claims and the models' answers. A copied claim, or one without evidence, has none."""
+        asked: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        summaries = []
+        for group in groups:
+            reader = SourceReader(group.target, self.lang or detect_language(group.target))
+            panel = choose_panel(reader.lang, self.model, self.fast)
+            for claims in map(reader.claims, group.summaries):
+                summaries.append((panel, claims))
+                for claim in filter(_needs_models, claims):
+                    for model, spans in zip(panel.models, (claim.nearest, claim.context), strict=False):
+                        asked[model].append(reader.pair(claim, spans))
+        answers = {model: iter(self._entailment(model)(pairs)) for model, pairs in asked.items()}
+        return [
+            (panel, [(each, [next(answers[m]) for m in panel.models if _needs_models(each)]) for each in claims])
+            for panel, claims in summaries
+        ]
+
     def _verdicts(self, groups: list[Group]) -> Iterator[Verdict]:
         for start in range(0, len(groups), _GROUPS_AT_A_TIME):
-            yield from self._check(groups[start : start + _GROUPS_AT_A_TIME])
+            for panel, claims in self.judge(groups[start : start + _GROUPS_AT_A_TIME]):
+                sentences = [self._sentence(panel, *each) for each in claims]
+                weakest = min((sentence.score for sentence in sentences), default=0.0)
+                yield Verdict(weakest, weakest >= self.threshold, sentences)
 
-    def _check(self, groups: list[Group]) -> list[Verdict]:
-        pairs: dict[str, list[tuple[str, str]]] = {}  # for each model
-        summaries: list[tuple[str, Details, list[tuple[str, list[Span]]]]] = []
-        for group in groups:
-            lang = self.lang or detect_language(group.target)
-            model = self.model or (ENGLISH_MODEL if lang == "en" else MULTILINGUAL_MODEL)
-            index, details = SourceIndex(group.target, lang), Details(group.target, lang)
-            for summary in group.summaries:
-                claims = [summary[start:end] for start, end in sentence_spans(summary, lang)]
-                found = [(claim, sorted(index.evidence(claim, self.evidence))) for claim in claims]
-                pairs.setdefault(model, []).extend((index.premise(spans), plain(claim)) for claim, spans in found)
-                summaries.append((model, details, found))
-
-        scores = {model: iter(self._entailment(model)(asked)) for model, asked in pairs.items() if asked}
-        verdicts = []
-        for model, details, found in summaries:
-            sentences = []
-            for claim, spans in found:
-                judgement = next(scores[model])
-                score = bool(spans) / (1 + math.exp(-judgement.log_odds))
-                supported, contradicted = score >= self.threshold, judgement.contradiction > 0.5
-                sentences.append(SentenceVerdict(claim, score, supported, contradicted, spans, details.missing(claim)))
-            weakest = min((sentence.score for sentence in sentences), default=0.0)
-            verdicts.append(Verdict(weakest, weakest >= self.threshold, sentences))
-        return verdicts
+    def _sentence(self, panel: Panel, claim: Claim, judgements: list[Judgement]) -> SentenceVerdict:
+        score = panel.probability(claim, judgements) if judgements else float(claim.copied)
+        supported = score >= self.threshold
+        contradicted = not supported and any(judgement.contradiction > 0.5 for judgement in judgements[-1:])
+        return SentenceVerdict(claim.text, score, supported, contradicted, claim.evidence, claim.missing)
 
     def _entailment(self, name: str) -> Entailment:
         if name not in self._models:

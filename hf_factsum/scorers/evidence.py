@@ -2,60 +2,76 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from hf_factsum.text.sentences import Span, sentence_spans
 from hf_factsum.text.words import plain, words
 
 _STEM = 5  # letters: enough to tell words apart, few enough to match most inflected forms
-_LONGEST = 600  # characters; text without full stops is searched in pieces of this size
+_LONGEST = 600  # characters; text without full stops is taken in pieces of this size
 
 
-def _stems(text: str) -> set[str]:
+def stems(text: str) -> set[str]:
     return {word if word.isdigit() else word[:_STEM] for word in words(text)}
 
 
-def _pieces(text: str, span: Span) -> list[Span]:
-    start, pieces = span.start, []
-    while span.end - start > _LONGEST:
-        space = text.rfind(" ", start + _LONGEST // 2, start + _LONGEST)
-        end = space if space > 0 else start + _LONGEST
-        pieces.append(Span(start, end))
-        start = end + (space > 0)
-    return [*pieces, Span(start, span.end)]
+def passages(text: str, lang: str) -> list[Span]:
+    """The sentences, with any that is too long for a model in pieces."""
+    pieces = []
+    for start, stop in sentence_spans(text, lang):
+        while stop - start > _LONGEST:
+            middle = start + min(_LONGEST, (stop - start) // 2 + 40)  # leaves no scrap at the end
+            space = text.rfind(" ", start + _LONGEST // 3, middle)
+            end = space if space > 0 else middle
+            pieces.append(Span(start, end))
+            start = end + (space > 0)
+        pieces.append(Span(start, stop))
+    return pieces
 
 
 class SourceIndex:
     """A source's sentences by the words in them, built once for all of its summaries."""
 
     def __init__(self, text: str, lang: str) -> None:
-        self.text = text
-        self.spans = [piece for span in sentence_spans(text, lang) for piece in _pieces(text, span)]
+        self.text, self.spans = text, passages(text, lang)
         self._sentences_with: dict[str, list[int]] = defaultdict(list)
         for number, (start, end) in enumerate(self.spans):
-            for stem in _stems(text[start:end]):
+            for stem in stems(text[start:end]):
                 self._sentences_with[stem].append(number)
 
-    def evidence(self, claim: str, count: int) -> list[Span]:
-        """Up to `count` sentences that cover the claim's rarer words, picked greedily, the most useful first."""
+    def search(self, claim: str, count: int) -> list[int]:
+        """The numbers of up to `count` sentences that cover the claim's rarer words, the most useful first."""
+        return list(islice(self._greedy(claim), count))
+
+    def _greedy(self, claim: str) -> Iterator[int]:
         weights = {
             stem: math.log(1 + len(self.spans) / len(self._sentences_with[stem]))
-            for stem in sorted(_stems(claim))
+            for stem in sorted(stems(claim))
             if stem in self._sentences_with
         }
-        chosen: list[int] = []
-        while len(chosen) < min(count, len(self.spans)):
+        left = list(range(len(self.spans)))
+        while left:
             gains = [0.0] * len(self.spans)
             for stem, weight in weights.items():
                 for number in self._sentences_with[stem]:
                     gains[number] += weight
-            best = max((number for number in range(len(gains)) if number not in chosen), key=gains.__getitem__)
-            chosen.append(best)
+            best = max(left, key=gains.__getitem__)
+            left.remove(best)
+            yield best
             # A covered word still breaks ties, so that the remaining places go to related sentences.
             for stem in weights:
                 if best in self._sentences_with[stem]:
                     weights[stem] *= 0.2
-        return [self.spans[number] for number in chosen]
+
+    def fitting(self, numbers: Iterable[int], characters: int) -> list[Span]:
+        """As many of these sentences as fit, by priority, in document order. The first always does."""
+        spans: list[Span] = []
+        for span in (self.spans[number] for number in dict.fromkeys(numbers) if 0 <= number < len(self.spans)):
+            if not spans or span.end - span.start <= characters:
+                spans.append(span)
+                characters -= span.end - span.start
+        return sorted(spans)
 
     def premise(self, spans: list[Span]) -> str:
-        """The sentences as one passage, in document order."""
-        return plain(" ".join(self.text[start:end] for start, end in sorted(spans)))
+        return plain(" ".join(self.text[start:end] for start, end in spans))

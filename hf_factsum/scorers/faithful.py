@@ -1,7 +1,7 @@
 """The `faithful` order of candidates, after EFactSum (Dixit et al., 2023)."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from hf_factsum.scorers.base import Scores, Texts
@@ -10,12 +10,15 @@ from hf_factsum.scorers.rouge import Rouge
 from hf_factsum.text.words import words
 
 
+@dataclass
 class Faithful(FactChecker):
     """Supported summaries first, by ROUGE (1 to 2); then the rest, by the checker's score (0 to 1).
 
     The checker alone would favour summaries that say nothing. Where there is no reference, ROUGE is taken against the
-    source, and so favours the summary that says most of it. It takes the checker's options.
+    source, and so favours the summary that says most of it. It takes the checker's options, with `fast` on.
     """
+
+    fast: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

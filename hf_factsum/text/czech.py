@@ -209,7 +209,7 @@ class Term(NamedTuple):
 def term(word: str, lang: str) -> Term:
     """The lemma of a lower-cased word, apart from Czech's negation prefix, which simplemma drops from verbs."""
     lemma = simplemma.lemmatize(word, lang).lower()
-    if lang != "cs" or not word.startswith("ne"):
+    if lang != "cs" or not word.startswith("ne") or lemma == "nemocný":  # ill, not powerless
         return Term(lemma, False)
     if word == "není":
         return Term("být", True)

@@ -5,12 +5,15 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 import regex
+import simplemma
+from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
 from hf_factsum.text.sentences import Span
 
 # A number with its separators (1,200.50; 1 200,5), or a word.
 _TOKEN = regex.compile(r"\d{1,3}(?:[,.\p{Zs}]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)?|\p{L}[\p{L}\p{M}]*")
 _THOUSANDS = regex.compile(r"[,.\p{Zs}](?=\d{3}(?!\d))")
+_SPLIT_NUMBER = regex.compile(r"(?<=\d) ?([.,]) (?=\d)")  # tokenized text has `235, 000`
 _OPENS = regex.compile(r"(?:^|[\"“„‘:(]\s*|[.!?]\s+)$")  # where any word may have a capital
 
 _NUMBERS = """0 zero nula; 2 two second dva dvě dvou dvěma; 3 three third tři tří třem třech třemi třetí;
@@ -31,6 +34,7 @@ friday pátek pátku páteční; saturday sobota sobotu soboty sobotní; sunday 
 _NUMBER_OF, _DATE_OF = (
     {form: line.split()[0] for line in table.split(";") for form in line.split()} for table in (_NUMBERS, _DATES)
 )
+_PRONOUNS = {"my", "her", "his", "he", "she", "it", "its", "we", "our", "they", "their"}
 _ALSO_PLAIN_WORDS = {
     "second",
     "third",
@@ -58,7 +62,8 @@ class Details:
     """All that one source mentions."""
 
     def __init__(self, source: str, lang: str) -> None:
-        tokens = set(_TOKEN.findall(unicodedata.normalize("NFC", source).lower()))
+        source = unicodedata.normalize("NFC", source).lower()
+        tokens = {*_TOKEN.findall(source), *_TOKEN.findall(_SPLIT_NUMBER.sub(r"\1", source))}
         self._values = {value for word in tokens if (value := number_value(word) or _NUMBER_OF.get(word))}
         self._values |= {part for word in tokens for part in regex.findall(r"\d+", word)}  # `3, 100` in a list
         self._values |= {_DATE_OF[word] for word in tokens & _DATE_OF.keys()}
@@ -99,9 +104,6 @@ class Details:
 
 def _is_common(word: str, lang: str) -> bool:
     """Whether it is an ordinary word, which has a capital only because it opens the sentence."""
-    import simplemma
-    from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
-
-    return lang not in SUPPORTED_LANGUAGES or (
-        simplemma.is_known(word, lang) and simplemma.lemmatize(word, lang).islower()
-    )
+    if lang not in SUPPORTED_LANGUAGES or word in _PRONOUNS:
+        return True
+    return simplemma.is_known(word, lang) and simplemma.lemmatize(word, lang).islower()

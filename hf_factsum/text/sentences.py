@@ -5,8 +5,9 @@ from typing import NamedTuple
 import regex
 import sentencex
 
-# A line break ends a sentence (dialogue turns, highlights) unless the next line carries on in lower case.
-_PARAGRAPH = regex.compile(r"(?:[^\n]|\n(?=[ \t]*\p{Ll}))+")
+# A line break ends a sentence (dialogue turns, highlights) unless the next line carries on in lower case. So
+# does the detached full stop of tokenized text, which sentencex passes over before a small letter.
+_PARAGRAPH = regex.compile(r"(?:[^\n]|\n(?=[ \t]*\p{Ll}))+?(?:(?<= \.)(?= \p{L})|(?=\n(?![ \t]*\p{Ll}))|\Z)")
 _HAS_WORD = regex.compile(r"[\p{L}\p{N}]")
 # Abbreviations that sentencex takes for the end of a sentence.
 _ABBREVIATION = regex.compile(r"\b(?:mjr|plk|pplk|kpt|npor|nprap|pprap|approx)\.$", regex.I)

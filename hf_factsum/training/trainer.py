@@ -78,7 +78,7 @@ class SummaryTrainer(Seq2SeqTrainer):
             base.generation_config = self.model.generation_config
         self.model_accepts_loss_kwargs = False
         self._tallies: dict[bool, Tally] = defaultdict(Tally)  # for training and for evaluation
-        self.checker = dict(checker or {})
+        self.checker = {"fast": True, **(checker or {})}
         self._scorers = evaluation.evaluation_scorers(args, self.checker)
         args.predict_with_generate |= bool(self._scorers or self.compute_metrics)
 

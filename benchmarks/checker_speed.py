@@ -1,0 +1,59 @@
+"""The checker against the usual recipe: DeBERTa-v3-large, every summary sentence against every chunk of the source.
+
+.venv/bin/python benchmarks/checker_speed.py FOLDER_OF_LABELLED_SETS
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+import common
+import labelled
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from hf_factsum import FactChecker
+from hf_factsum.checkpoints import load
+from hf_factsum.scorers.calibration import LARGE_MODEL
+from hf_factsum.text.sentences import sentence_spans
+
+CHUNK_TOKENS = 420
+
+
+@torch.inference_mode()
+def usual_recipe(model, tokenizer, batch_size, summaries, sources):
+    pairs = []
+    for summary, source in zip(summaries, sources, strict=True):
+        ids = tokenizer(source, add_special_tokens=False, verbose=False).input_ids
+        chunks = [tokenizer.decode(ids[start : start + CHUNK_TOKENS]) for start in range(0, len(ids), CHUNK_TOKENS)]
+        pairs += [(chunk, summary[start:end]) for start, end in sentence_spans(summary, "en") for chunk in chunks]
+    pairs.sort(key=lambda pair: len(pair[0]))
+    for start in range(0, len(pairs), batch_size):
+        inputs = tokenizer(pairs[start : start + batch_size], truncation=True, padding=True, return_tensors="pt")
+        model(**inputs.to(model.device)).logits.softmax(1).tolist()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--each-label", type=int, default=1, help="rows of each label from each of the eight sets")
+    args = parser.parse_args()
+    device, dtype, batch_size = ("cuda", "bfloat16", 64) if torch.cuda.is_available() else ("cpu", "float32", 2)
+    rows = [row for name in labelled.MAIN for row in labelled.report_rows(args.folder, name, args.each_label)]
+    model = load(AutoModelForSequenceClassification, LARGE_MODEL, dtype=dtype).to(device)
+    sides = {
+        "usual recipe": partial(usual_recipe, model, load(AutoTokenizer, LARGE_MODEL), batch_size),
+        "default": FactChecker(dtype=dtype),
+        "fast": FactChecker(fast=True, dtype=dtype),
+    }
+    print(f"{common.hardware(device)}, {dtype}, {len(rows)} rows")
+    seconds = {}
+    for name, side in sides.items():
+        side(["The team won the final."], ["The home team won the final on Sunday, and the town celebrated."])
+        texts = [row["summary"] for row in rows], [row["document"] for row in rows]
+        _, seconds[name] = common.timed(partial(side, *texts), device)
+        print(f"{name}: {seconds[name] / len(rows):.2f} s a row, {seconds['usual recipe'] / seconds[name]:.1f} times")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""Fits the checker's weights on the tuning rows, and prints them for hf_factsum/scorers/calibration.py.
+
+.venv/bin/python benchmarks/fit_checker.py FOLDER_OF_LABELLED_SETS
+"""
+
+import sys
+from pathlib import Path
+
+import labelled
+import numpy as np
+from scipy.optimize import minimize
+
+from hf_factsum import FactChecker
+from hf_factsum.scorers.base import per_pair
+from hf_factsum.scorers.calibration import features
+
+# The constant is free. A missing detail can only count against a claim, and every other feature only for it.
+BOUNDS = [(None, None), (None, 0), *[(0, None)] * 4]
+RIDGE = 0.003
+
+
+def examples(folder, name, lang):
+    """Each summary's features for the claims that models judge, its label, and a weight that evens out the labels."""
+    rows = labelled.tuning_rows(folder, name)
+    judged = per_pair([row["document"] for row in rows], [row["summary"] for row in rows], FactChecker(lang).judge)
+    labels = [row["label"] for row in rows]
+    return [
+        (np.array(found), label, 0.5 / labels.count(label))
+        for label, (_, claims) in zip(labels, judged, strict=True)
+        if (found := [features(claim, answers) for claim, answers in claims if answers])
+    ]
+
+
+def fit(rows):
+    """Logistic regression on each summary's weakest claim."""
+
+    def loss(weights):
+        losses = [np.logaddexp(0, (1 - 2 * label) * (claims @ weights).min()) for claims, label, _ in rows]
+        return np.average(losses, weights=[weight for *_, weight in rows]) + RIDGE * weights[1:] @ weights[1:]
+
+    return minimize(loss, np.zeros(len(BOUNDS)), bounds=BOUNDS).x
+
+
+if __name__ == "__main__":
+    for lang, names in (("en", labelled.TUNING.keys() - {labelled.CZECH}), ("cs", [labelled.CZECH])):
+        weights = fit([row for name in sorted(names) for row in examples(Path(sys.argv[1]), name, lang)])
+        print(f'"{lang}": {tuple(weights.round(3).tolist())},')

@@ -1,0 +1,74 @@
+"""All that can be known about a summary sentence without a model."""
+
+from dataclasses import dataclass
+
+from hf_factsum.scorers.evidence import SourceIndex, passages, stems
+from hf_factsum.text.details import Details
+from hf_factsum.text.sentences import Span
+from hf_factsum.text.words import ngrams, plain, words, words_and_marks
+
+_NEAREST, _NEAREST_CHARACTERS = 4, 1500
+# English models spend twice the tokens on Czech.
+_CONTEXT, _CONTEXT_CHARACTERS = 6, {"en": 1000, "cs": 600}
+_NEAR_COPY = 0.9  # the share of a claim's words in its two best sentences
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    copied: bool  # it is a whole sentence of the source
+    evidence: list[Span]  # the sentences that its words come from
+    nearest: list[Span]  # those, filled up with related ones
+    context: list[Span]  # those, with what their pronouns may refer to
+    missing: list[Span]  # its names, numbers and dates that the source lacks
+    known_words: float  # the share of its longer words that the source has
+    known_bigrams: float
+
+
+class SourceReader:
+    """Reads one source for any number of summaries."""
+
+    def __init__(self, source: str, lang: str) -> None:
+        self.lang, self.index, self._details = lang, SourceIndex(source, lang), Details(source, lang)
+        self._stems, self._bigrams = stems(source), ngrams(words(source), 2)
+        self._sentences = {_wording(source[span.start : span.end]): span for span in reversed(self.index.spans)}
+
+    def claims(self, summary: str) -> list[Claim]:
+        return [self._claim(summary[start:end]) for start, end in passages(summary, self.lang)]
+
+    def pair(self, claim: Claim, spans: list[Span]) -> tuple[str, str]:
+        """What an entailment model is asked."""
+        return self.index.premise(spans), plain(claim.text)
+
+    def _claim(self, text: str) -> Claim:
+        if original := self._sentences.get(_wording(text)):
+            return Claim(text, True, [original], [original], [original], [], 1.0, 1.0)
+        index, own = self.index, stems(text)
+        found = index.search(text, _CONTEXT)
+        best = found[:2]
+        before = [number - 1 for number in best]
+        near_copy = len(own & stems(index.premise(index.fitting(best, _NEAREST_CHARACTERS)))) >= _NEAR_COPY * len(own)
+        context = [*best, *before] if near_copy else [*best, 0, *found[2:4], *before, *found[4:]]
+        longer = {stem for stem in own if len(stem) > 3 or stem.isdigit()} or own
+        bigrams = ngrams(words(text), 2)
+        evidence: list[Span] = []
+        uncovered = set(longer)
+        for span in (index.spans[number] for number in found[:_NEAREST]):
+            if not evidence or uncovered & stems(index.premise([span])):
+                evidence.append(span)
+                uncovered -= stems(index.premise([span]))
+        return Claim(
+            text,
+            copied=False,
+            evidence=sorted(evidence),
+            nearest=index.fitting(found[:_NEAREST], _NEAREST_CHARACTERS),
+            context=index.fitting(context, _CONTEXT_CHARACTERS.get(self.lang, 0)),
+            missing=self._details.missing(text),
+            known_words=len(longer & self._stems) / max(1, len(longer)),
+            known_bigrams=len(bigrams.keys() & self._bigrams.keys()) / max(1, len(bigrams)),
+        )
+
+
+def _wording(sentence: str) -> tuple[str, ...]:
+    """The same however it is cased, spaced or closed. A question is not the statement."""
+    return tuple(words_and_marks(sentence.rstrip(" .")))
