@@ -97,7 +97,7 @@ def test_bad_input_is_named(encoder_dir):
         ("Did you mean 'bertsource'", lambda: get_scorer("bert_source")),
         ("Did you mean 'num_layers'", lambda: get_scorer("bertsource", layers=2)),
         ("has 3 layers", lambda: get_scorer("bertsource", model_type=encoder_dir, num_layers=4)(["a"], ["a"])),
-        ("no trained weights for classifier", lambda: FactChecker(model=encoder_dir).check("a", "a")),
+        ("no trained weights for classifier", lambda: FactChecker(model=encoder_dir).check("a", "b")),
     ]:
         with pytest.raises(InputError, match=message):
             call()

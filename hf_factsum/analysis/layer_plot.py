@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -13,7 +14,7 @@ def plot_layers(spearman: Mapping[str, Sequence[float | None]], path: Path) -> N
     figure = Figure(figsize=(7, 4.2), layout="constrained")
     axes = figure.subplots()
     for model, values in spearman.items():
-        axes.plot(values, marker="o", markersize=4, label=model.replace("$", r"\$"))
+        axes.plot(np.array(values, float), marker="o", markersize=4, label=model.replace("$", r"\$"))
     axes.set(xlabel="Layer", ylabel="Spearman correlation with the labels", title="BERTSource by model and layer")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.grid(alpha=0.3)

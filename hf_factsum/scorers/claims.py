@@ -30,7 +30,7 @@ class SourceReader:
 
     def __init__(self, source: str, lang: str) -> None:
         self.lang, self.index, self._details = lang, SourceIndex(source, lang), Details(source, lang)
-        self._stems, self._bigrams = stems(source), ngrams(words(source), 2)
+        self._stems, self._bigrams = stems(source, lang), ngrams(words(source), 2)
         self._sentences = {_wording(source[span.start : span.end]): span for span in reversed(self.index.spans)}
 
     def claims(self, summary: str) -> list[Claim]:
@@ -43,20 +43,20 @@ class SourceReader:
     def _claim(self, text: str) -> Claim:
         if original := self._sentences.get(_wording(text)):
             return Claim(text, True, [original], [original], [original], [], 1.0, 1.0)
-        index, own = self.index, stems(text)
+        index, own = self.index, stems(text, self.lang)
         found = index.search(text, _CONTEXT)
         best = found[:2]
         before = [number - 1 for number in best]
-        near_copy = len(own & stems(index.premise(index.fitting(best, _NEAREST_CHARACTERS)))) >= _NEAR_COPY * len(own)
+        near_copy = len(own & index.stems_in(index.fitting(best, _NEAREST_CHARACTERS))) >= _NEAR_COPY * len(own)
         context = [*best, *before] if near_copy else [*best, 0, *found[2:4], *before, *found[4:]]
         longer = {stem for stem in own if len(stem) > 3 or stem.isdigit()} or own
         bigrams = ngrams(words(text), 2)
         evidence: list[Span] = []
         uncovered = set(longer)
         for span in (index.spans[number] for number in found[:_NEAREST]):
-            if not evidence or uncovered & stems(index.premise([span])):
+            if not evidence or uncovered & index.stems_in([span]):
                 evidence.append(span)
-                uncovered -= stems(index.premise([span]))
+                uncovered -= index.stems_in([span])
         return Claim(
             text,
             copied=False,

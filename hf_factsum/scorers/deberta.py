@@ -52,9 +52,8 @@ class FastDeberta:
             query = self._split(attention.query_proj(hidden))
             bias = self._by_distance(query, position_keys, key.shape[1]) + padding
             bias += self._by_distance(key, position_queries, query.shape[1]).transpose(2, 3)
-            attended = functional.scaled_dot_product_attention(
-                *(part.transpose(1, 2) for part in (query, key, value)), bias.contiguous(), scale=self.scale
-            )
+            query, key, value = (part.transpose(1, 2) for part in (query, key, value))
+            attended = functional.scaled_dot_product_attention(query, key, value, bias.contiguous(), scale=self.scale)
             hidden = layer.attention.output(attended.transpose(1, 2).flatten(2), hidden)
             hidden = layer.output(layer.intermediate(hidden), hidden)
         return self.model.classifier(self.model.pooler(hidden))

@@ -12,8 +12,10 @@ _STEM = 5  # letters: enough to tell words apart, few enough to match most infle
 _LONGEST = 600  # characters; text without full stops is taken in pieces of this size
 
 
-def stems(text: str) -> set[str]:
-    return {word if word.isdigit() else word[:_STEM] for word in words(text)}
+def stems(text: str, lang: str) -> set[str]:
+    """Czech's negation prefix goes, so that a claim finds the sentence that says its opposite."""
+    found = (word.removeprefix("ne") if lang == "cs" and len(word) > 4 else word for word in words(text))
+    return {word if word.isdigit() else word[:_STEM] for word in found}
 
 
 def passages(text: str, lang: str) -> list[Span]:
@@ -34,10 +36,10 @@ class SourceIndex:
     """A source's sentences by the words in them, built once for all of its summaries."""
 
     def __init__(self, text: str, lang: str) -> None:
-        self.text, self.spans = text, passages(text, lang)
+        self.text, self.lang, self.spans = text, lang, passages(text, lang)
         self._sentences_with: dict[str, list[int]] = defaultdict(list)
         for number, (start, end) in enumerate(self.spans):
-            for stem in stems(text[start:end]):
+            for stem in stems(text[start:end], lang):
                 self._sentences_with[stem].append(number)
 
     def search(self, claim: str, count: int) -> list[int]:
@@ -47,7 +49,7 @@ class SourceIndex:
     def _greedy(self, claim: str) -> Iterator[int]:
         weights = {
             stem: math.log(1 + len(self.spans) / len(self._sentences_with[stem]))
-            for stem in sorted(stems(claim))
+            for stem in sorted(stems(claim, self.lang))
             if stem in self._sentences_with
         }
         left = list(range(len(self.spans)))
@@ -72,6 +74,9 @@ class SourceIndex:
                 spans.append(span)
                 characters -= span.end - span.start
         return sorted(spans)
+
+    def stems_in(self, spans: list[Span]) -> set[str]:
+        return stems(self.premise(spans), self.lang)
 
     def premise(self, spans: list[Span]) -> str:
         return plain(" ".join(self.text[start:end] for start, end in spans))
