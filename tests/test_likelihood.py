@@ -53,7 +53,7 @@ def test_values_and_gradients(family, checkpointing):
 
 
 def test_with_lora_and_several_chunks_of_logits(monkeypatch):
-    monkeypatch.setattr(likelihood, "_CPU_LOGITS", 1)
+    monkeypatch.setattr(likelihood, "_CPU_LOGITS", 100 * tiny.VOCABULARY)
     config = LoraConfig(target_modules=["k_proj", "v_proj", "fc1", "lm_head"], init_lora_weights=False)
     assert_same(get_peft_model(tiny.model("bart"), config), *labels_for(0, count=60, length=40))
 

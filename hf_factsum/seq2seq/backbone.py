@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 from hf_factsum.seq2seq.models import base_model, learns_prompts
 
@@ -78,8 +79,14 @@ class _BartLayer(Layer):
 
     def _feed_forward(self, hidden: Tensor) -> Tensor:
         layer = self.module
-        inner = layer.activation_fn(layer.fc1(hidden))
-        return layer.fc2(functional.dropout(inner, layer.activation_dropout, layer.training))
+
+        def second_half(inner: Tensor) -> Tensor:
+            return layer.fc2(functional.dropout(layer.activation_fn(inner), layer.activation_dropout, layer.training))
+
+        # The activation is the widest tensor kept for `fc2`'s gradient, and costs little to compute again.
+        if torch.is_grad_enabled() and layer.fc2.weight.requires_grad:
+            return checkpoint(second_half, layer.fc1(hidden), use_reentrant=False)
+        return second_half(layer.fc1(hidden))
 
 
 class _T5Layer(Layer):

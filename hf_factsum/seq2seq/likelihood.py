@@ -4,6 +4,7 @@ Shapes: B sources, C summaries in all, L their longest length, N nodes in their 
 """
 
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import torch
@@ -16,7 +17,7 @@ from hf_factsum.seq2seq.prefix_tree import PrefixTree, build_prefix_tree
 from hf_factsum.seq2seq.source import encode_sources, repeated_sources
 
 IGNORED = -100  # a label that is padding
-_CPU_LOGITS, _ACCELERATOR_LOGITS = 2**23, 2**27  # how many logits exist at a time
+_CPU_LOGITS, _ACCELERATOR_LOGITS = 2**26, 2**27  # how many logits exist at a time
 
 
 class TokenLogProbs(NamedTuple):
@@ -32,7 +33,7 @@ def token_log_probs(
     """Teacher-forces `labels` [C, L], each against row `source_of_label` [C] of `input_ids` [B, length].
 
     The result and its gradients are those of the model's `forward` on repeated sources. But each source is encoded and
-    projected once, a shared prefix is decoded once, padding is skipped, and the logits never exist all at once.
+    projected once, a shared prefix is decoded once, padding is skipped, and only a bounded number of logits exist.
     """
     require_positions(max_positions(model, "decoder"), labels.shape[1])
     real = labels != IGNORED
@@ -110,16 +111,35 @@ def _read_out(backbone: Backbone, hidden: Tensor, nodes: Tensor, labels: Tensor)
     """The log-probability of `labels[i]` after `nodes[i]`, and the vocabulary's mean there."""
 
     def read(states: Tensor, rows: Tensor, tokens: Tensor) -> Tensor:
-        log_probs = backbone.logits(states).log_softmax(1, dtype=torch.float32)
-        return torch.stack([log_probs[rows, tokens], log_probs.mean(1)[rows]])
+        return _Pick.apply(backbone.logits(states), rows, tokens)
 
     budget = _CPU_LOGITS if hidden.device.type == "cpu" else _ACCELERATOR_LOGITS
-    size = max(256, budget // backbone.model.config.vocab_size)
-    chunks = hidden.split(size)
+    size = max(1, budget // backbone.model.config.vocab_size)
+    # Counted from the end, so that the last chunk is the full one.
+    starts = sorted({0, *range(len(hidden) - size, 0, -size)})
     nodes, order = nodes.sort()
-    counts = (nodes // size).bincount(minlength=len(chunks)).tolist()
-    *earlier, last = zip(chunks, (nodes % size).split(counts), labels[order].split(counts), strict=True)
+    cuts = torch.searchsorted(nodes, nodes.new_tensor(starts[1:])).tolist()
+    rows = [part - start for part, start in zip(nodes.tensor_split(cuts), starts, strict=True)]
+    chunks = hidden.split([end - start for start, end in pairwise([*starts, len(hidden)])])
+    *earlier, last = zip(chunks, rows, labels[order].tensor_split(cuts), strict=True)
     # The backward pass starts with the last chunk, so keeping that one adds nothing to the peak.
     parts = [*(checkpoint(read, *chunk, use_reentrant=False) for chunk in earlier), read(*last)]
     label, mean = torch.cat(parts, 1)[:, order.argsort()]
     return label, mean
+
+
+class _Pick(torch.autograd.Function):
+    """`log_softmax(logits)[rows, tokens]` over those rows' means. Autograd would make four copies of the logits."""
+
+    @staticmethod
+    def forward(context: Any, logits: Tensor, rows: Tensor, tokens: Tensor) -> Tensor:
+        log_probs = logits.log_softmax(1, dtype=torch.float32)
+        context.save_for_backward(log_probs, rows, tokens)
+        return torch.stack([log_probs[rows, tokens], log_probs.mean(1)[rows]])
+
+    @staticmethod
+    def backward(context: Any, incoming: Tensor) -> tuple[Tensor, None, None]:
+        log_probs, rows, tokens = context.saved_tensors
+        of_label, of_mean = incoming.new_zeros(2, len(log_probs)).index_add_(1, rows, incoming)[..., None]
+        gradient = log_probs.exp().mul_(-of_label - of_mean).add_(of_mean / log_probs.shape[1])
+        return gradient.index_put_((rows, tokens), incoming[0], accumulate=True), None, None
