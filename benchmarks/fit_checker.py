@@ -14,8 +14,9 @@ from hf_factsum import FactChecker
 from hf_factsum.scorers.base import per_pair
 from hf_factsum.scorers.calibration import features
 
-# The constant is free. A missing detail can only count against a claim, and every other feature only for it.
-BOUNDS = [(None, None), (None, 0), *[(0, None)] * 4]
+# Only entailment can count for a claim. CTKFacts has refuted claims but none that merely lack support, so a free
+# constant would learn to pass those.
+BOUNDS = [(None, 0), (None, 0), *[(0, None), (None, 0)] * 2]
 RIDGE = 0.003
 
 

@@ -27,13 +27,12 @@ def test_a_named_model_gives_its_own_probability_and_the_weakest_sentence_counts
     assert verdict.score == min(sentence.score for sentence in verdict.sentences)
 
 
-def test_the_default_combines_two_models_and_the_wording(monkeypatch):
+def test_the_default_combines_two_models_and_missing_details(monkeypatch):
     answers = {calibration.ENGLISH_MODEL: Judgement(1.0, 0.0), calibration.LARGE_MODEL: Judgement(-2.0, 0.8)}
     monkeypatch.setattr(FactChecker, "_entailment", lambda _, name: lambda pairs: [answers[name]] * len(pairs))
-    monkeypatch.setitem(calibration.WEIGHTS, "en", (-1, -0.5, 2, 3, 0.25, 1))
+    monkeypatch.setitem(calibration.WEIGHTS, "en", (1, -0.5, 0.25, -3, 1, -2))
     [sentence] = FactChecker("en").check(SOURCE, "The race in Brno").sentences
-    # One of two longer words and one of three bigrams are in the source.
-    assert sentence.score == pytest.approx(1 / (1 + math.exp(-(-1 - 0.5 + 2 / 2 + 3 / 3 + 0.25 - 2))))
+    assert sentence.score == pytest.approx(1 / (1 + math.exp(-(1 - 0.5 + 0.25 * 1 - 3 * 0 + 1 * -2 - 2 * 0.8))))
     assert (sentence.contradicted, sentence.unsupported_spans) == (True, [(12, 16)])
     assert FactChecker("en", fast=True).check(SOURCE, "The race in Brno").score == pytest.approx(
         1 / (1 + math.exp(-1))
@@ -84,6 +83,7 @@ def test_a_summary_without_full_stops_is_checked_to_its_end():
             "Zelenka counted 235,000 in May, and Ann's may be right.",
             ["Zelenka", "May"],
         ),
+        ("en", "Ann Lee won in Leeds.", "ann lee didn't win in aberdeen.", ["aberdeen"]),
         (
             "cs",
             "Havlíček zaplatil v Praze 1 200 korun 3. března.",

@@ -1,4 +1,4 @@
-"""Which models judge a claim, and how their answers and its wording become a probability."""
+"""Which models judge a claim, and how their answers become a probability."""
 
 import math
 from collections.abc import Sequence
@@ -13,15 +13,15 @@ LARGE_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 
 # For `features`, in order. benchmarks/fit_checker.py fits them.
 WEIGHTS = {
-    "en": (0.0, 0.0, 0.0, 0.0, 0.5, 0.5),
-    "cs": (0.0, 0.0, 0.0, 0.0, 0.5, 0.5),
+    "en": (0.0, -1.378, 0.04, 0.0, 0.189, -0.175),
+    "cs": (0.0, 0.0, 0.177, -0.178, 0.141, -0.373),
 }
-_ONE_MODEL = (0.0, 0.0, 0.0, 0.0, 1.0)  # its own probability
+_ONE_MODEL = (0.0, 0.0, 1.0, 0.0)  # its own probability
 
 
 def features(claim: Claim, judgements: Sequence[Judgement]) -> list[float]:
-    wording = [float(bool(claim.missing)), claim.known_words, claim.known_bigrams]
-    return [1.0, *wording, *(judgement.log_odds for judgement in judgements)]
+    """A constant, whether a detail is missing, and each model's log-odds and probability of contradiction."""
+    return [1.0, float(bool(claim.missing)), *(value for judgement in judgements for value in judgement)]
 
 
 @dataclass(frozen=True)

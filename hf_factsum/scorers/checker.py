@@ -64,7 +64,7 @@ class FactChecker(ModelScorer):
 
     Attributes:
         lang: The sources' language, detected for each one by default.
-        fast: Asks only one base-size model, and ignores word overlap, which would reward copying in training.
+        fast: Asks only one base-size model, and gives its own probability.
         model: Any NLI checkpoint, to be asked alone.
         threshold: The score from which a sentence counts as supported.
     """

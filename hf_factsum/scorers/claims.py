@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hf_factsum.scorers.evidence import SourceIndex, passages, stems
 from hf_factsum.text.details import Details
 from hf_factsum.text.sentences import Span
-from hf_factsum.text.words import ngrams, plain, words, words_and_marks
+from hf_factsum.text.words import plain, words_and_marks
 
 _NEAREST, _NEAREST_CHARACTERS = 4, 1500
 # English models spend twice the tokens on Czech.
@@ -21,8 +21,6 @@ class Claim:
     nearest: list[Span]  # those, filled up with related ones
     context: list[Span]  # those, with what their pronouns may refer to
     missing: list[Span]  # its names, numbers and dates that the source lacks
-    known_words: float  # the share of its longer words that the source has
-    known_bigrams: float
 
 
 class SourceReader:
@@ -30,7 +28,6 @@ class SourceReader:
 
     def __init__(self, source: str, lang: str) -> None:
         self.lang, self.index, self._details = lang, SourceIndex(source, lang), Details(source, lang)
-        self._stems, self._bigrams = stems(source, lang), ngrams(words(source), 2)
         self._sentences = {_wording(source[span.start : span.end]): span for span in reversed(self.index.spans)}
 
     def claims(self, summary: str) -> list[Claim]:
@@ -42,17 +39,15 @@ class SourceReader:
 
     def _claim(self, text: str) -> Claim:
         if original := self._sentences.get(_wording(text)):
-            return Claim(text, True, [original], [original], [original], [], 1.0, 1.0)
+            return Claim(text, True, [original], [original], [original], [])
         index, own = self.index, stems(text, self.lang)
         found = index.search(text, _CONTEXT)
         best = found[:2]
         before = [number - 1 for number in best]
         near_copy = len(own & index.stems_in(index.fitting(best, _NEAREST_CHARACTERS))) >= _NEAR_COPY * len(own)
         context = [*best, *before] if near_copy else [*best, 0, *found[2:4], *before, *found[4:]]
-        longer = {stem for stem in own if len(stem) > 3 or stem.isdigit()} or own
-        bigrams = ngrams(words(text), 2)
+        uncovered = {stem for stem in own if len(stem) > 3 or stem.isdigit()} or own
         evidence: list[Span] = []
-        uncovered = set(longer)
         for span in (index.spans[number] for number in found[:_NEAREST]):
             if not evidence or uncovered & index.stems_in([span]):
                 evidence.append(span)
@@ -64,8 +59,6 @@ class SourceReader:
             nearest=index.fitting(found[:_NEAREST], _NEAREST_CHARACTERS),
             context=index.fitting(context, _CONTEXT_CHARACTERS.get(self.lang, 0)),
             missing=self._details.missing(text),
-            known_words=len(longer & self._stems) / max(1, len(longer)),
-            known_bigrams=len(bigrams.keys() & self._bigrams.keys()) / max(1, len(bigrams)),
         )
 
 

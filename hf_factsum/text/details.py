@@ -34,7 +34,8 @@ friday pátek pátku páteční; saturday sobota sobotu soboty sobotní; sunday 
 _NUMBER_OF, _DATE_OF = (
     {form: line.split()[0] for line in table.split(";") for form in line.split()} for table in (_NUMBERS, _DATES)
 )
-_PRONOUNS = {"my", "her", "his", "he", "she", "it", "its", "we", "our", "they", "their"}
+_NO_NAMES = {"isn", "aren", "wasn", "weren", "don", "doesn", "didn", "hasn", "haven", "hadn", "couldn", "wouldn"}
+_NO_NAMES |= {"my", "her", "his", "he", "she", "it", "its", "we", "our", "they", "their"}
 _ALSO_PLAIN_WORDS = {
     "second",
     "third",
@@ -80,6 +81,7 @@ class Details:
         return spans
 
     def _missing(self, sentence: str) -> Iterator[tuple[int, int]]:
+        uncased = sentence[1:].islower()
         for match in _TOKEN.finditer(sentence):
             written = unicodedata.normalize("NFC", match[0])
             word = written.lower()
@@ -87,8 +89,10 @@ class Details:
             if value := number_value(word) or date:
                 if value not in self._values:
                     yield match.span()
-            elif written[0].isupper() and len(word) > 1 and not self._has_word(word):
-                opens = _OPENS.search(sentence[max(0, match.start() - 4) : match.start()])
+            elif ((written[0].isupper() and len(word) > 1) or (uncased and len(word) > 2)) and not self._has_word(
+                word
+            ):
+                opens = uncased or _OPENS.search(sentence[max(0, match.start() - 4) : match.start()])
                 if not opens or not _is_common(word, self._lang):
                     yield match.span()
 
@@ -103,7 +107,7 @@ class Details:
 
 
 def _is_common(word: str, lang: str) -> bool:
-    """Whether it is an ordinary word, which has a capital only because it opens the sentence."""
-    if lang not in SUPPORTED_LANGUAGES or word in _PRONOUNS:
+    """Whether it is an ordinary word. That tells it from a name where capitals do not."""
+    if lang not in SUPPORTED_LANGUAGES or word in _NO_NAMES:
         return True
     return simplemma.is_known(word, lang) and simplemma.lemmatize(word, lang).islower()
