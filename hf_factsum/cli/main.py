@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from hf_factsum.cli.parser import build_parser
 from hf_factsum.errors import InputError
@@ -11,6 +12,8 @@ from hf_factsum.errors import InputError
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a legacy console cannot show every script
     logger, handler = logging.getLogger("hf_factsum"), logging.StreamHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
