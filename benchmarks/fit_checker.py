@@ -12,7 +12,6 @@ from scipy.optimize import minimize
 
 from hf_factsum import FactChecker
 from hf_factsum.scorers.base import per_pair
-from hf_factsum.scorers.calibration import features
 
 # Only entailment can count for a claim. CTKFacts has refuted claims but none that merely lack support, so a free
 # constant would learn to pass those.
@@ -27,8 +26,8 @@ def examples(folder, name, lang):
     labels = [row["label"] for row in rows]
     return [
         (np.array(found), label, 0.5 / labels.count(label))
-        for label, (_, claims) in zip(labels, judged, strict=True)
-        if (found := [features(claim, answers) for claim, answers in claims if answers])
+        for label, (panel, claims) in zip(labels, judged, strict=True)
+        if (found := [panel.features(claim, answers) for claim, answers in claims if answers])
     ]
 
 
@@ -39,7 +38,8 @@ def fit(rows):
         losses = [np.logaddexp(0, (1 - 2 * label) * (claims @ weights).min()) for claims, label, _ in rows]
         return np.average(losses, weights=[weight for *_, weight in rows]) + RIDGE * weights[1:] @ weights[1:]
 
-    return minimize(loss, np.zeros(len(BOUNDS)), bounds=BOUNDS).x
+    size = rows[0][0].shape[1]
+    return minimize(loss, np.zeros(size), bounds=BOUNDS[:size]).x
 
 
 if __name__ == "__main__":

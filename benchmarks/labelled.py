@@ -28,9 +28,14 @@ def _each_label(rows, count):
     return [row for label in (1, 0) for row in [row for row in rows if row["label"] == label][:count]]
 
 
+def halves(folder, name):
+    """The rows that may be tuned on, and the rest."""
+    return [[row for row in _rows(folder, name) if _key(row["document"]) % 2 == half] for half in (1, 0)]
+
+
 @cache
 def tuning_rows(folder, name):
-    return _each_label([row for row in _rows(folder, name) if _key(row["document"]) % 2], TUNING[name])
+    return _each_label(halves(folder, name)[0], TUNING[name])
 
 
 def report_rows(folder, name, each_label):

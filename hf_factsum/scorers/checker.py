@@ -152,7 +152,7 @@ class FactChecker(ModelScorer):
     def _sentence(self, panel: Panel, claim: Claim, judgements: list[Judgement]) -> SentenceVerdict:
         score = panel.probability(claim, judgements) if judgements else float(claim.copied)
         supported = score >= self.threshold
-        contradicted = not supported and any(judgement.contradiction > 0.5 for judgement in judgements[-1:])
+        contradicted = bool(judgements) and not supported and panel.heard(judgements)[-1].contradiction > 0.5
         return SentenceVerdict(claim.text, score, supported, contradicted, claim.evidence, claim.missing)
 
     def _entailment(self, name: str) -> Entailment:

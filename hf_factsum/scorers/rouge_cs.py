@@ -28,7 +28,7 @@ class RougeCs(ModelScorer):
 
     vectors: Any = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     antonyms: Any = ()
-    threshold: float = 0.6
+    threshold: float = 0.5
     measure: Measure = "fmeasure"
     lang: str = "cs"
 
