@@ -10,11 +10,13 @@ from pydantic import Field, SerializeAsAny, ValidationError, field_validator, mo
 
 from hf_factsum.errors import InputError, unknown
 from hf_factsum.runner.schema import Section, explain
-from hf_factsum.runner.steps import STEPS, Brio, GenerationOptions, Step
+from hf_factsum.runner.steps import Candidates, Filter, GenerationOptions, Rank, Step
+from hf_factsum.runner.training import Brio, Finetune
 from hf_factsum.scorers.checker import FactChecker
 from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.settings import parse_yaml, require_known, typed_fields
 
+STEPS: dict[str, type[Step]] = {step.__name__.lower(): step for step in (Filter, Finetune, Candidates, Rank, Brio)}
 _VERSION = 1
 _FILTER_RULES = ("share", "count", "threshold")
 

@@ -10,7 +10,7 @@ from hf_factsum.data.reading import read_dataset
 from hf_factsum.data.steps import stable_hash
 from hf_factsum.errors import InputError
 from hf_factsum.runner.recipe import Recipe
-from hf_factsum.runner.steps import Brio
+from hf_factsum.runner.training import Brio
 from hf_factsum.text.words import words
 
 logger = logging.getLogger(__name__)

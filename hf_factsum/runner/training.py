@@ -1,0 +1,117 @@
+"""The steps of a recipe that train."""
+
+from copy import deepcopy
+from dataclasses import fields, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import torch
+from peft import LoraConfig
+from pydantic import field_validator
+from transformers import AutoModelForSeq2SeqLM
+
+from hf_factsum.brio.arguments import BrioTrainingArguments
+from hf_factsum.brio.trainer import BrioTrainer
+from hf_factsum.errors import InputError
+from hf_factsum.hardware import default_device, fast_bf16
+from hf_factsum.runner.progress import show_progress
+from hf_factsum.runner.steps import Run, Step
+from hf_factsum.seq2seq.input_format import InputFormat
+from hf_factsum.settings import require_known, typed_fields
+from hf_factsum.training.models import merge_adapter, with_adapter
+
+# Training arguments that a recipe sets in one place for all of its steps.
+_SET_ELSEWHERE = {
+    **dict.fromkeys((each.name for each in fields(InputFormat)), "under `format`"),
+    **dict.fromkeys(("document_column", "summary_column"), "under `data`"),
+    **dict.fromkeys(("output_dir", "cache_dir"), "with `output_dir` at the top level"),
+    **dict.fromkeys(("num_candidates", "candidate_strategy", "candidate_options"), "in the `candidates` step"),
+    "rank_by": "in the `rank` step",
+    "seed": "at the top level",
+}
+
+
+class Brio(Step):
+    """Its keys are those of `BrioTrainingArguments`, and `lora`, which takes those of `peft.LoraConfig`."""
+
+    lora: dict[str, Any] | None = None
+    arguments: dict[str, Any] = {}
+
+    @classmethod
+    def from_keys(cls, values: dict[str, Any]) -> Self:
+        require_known(values, ["skip", "lora", *(each.name for each in fields(BrioTrainingArguments))])
+        for key in values.keys() & _SET_ELSEWHERE.keys():
+            raise InputError(f"Set `{key}` {_SET_ELSEWHERE[key]}.")
+        if values.get("push_to_hub"):
+            raise InputError("Recipes do not push to the Hub. Upload the saved model with `model.push_to_hub`.")
+        own = {key: values.pop(key) for key in ("skip", "lora") if key in values}
+        step = cls(**own, arguments=typed_fields(BrioTrainingArguments, values))
+        step.training_arguments()
+        return step
+
+    @field_validator("lora")
+    @classmethod
+    def _lora_keys(cls, values: dict[str, Any] | None) -> dict[str, Any] | None:
+        return None if values is None else typed_fields(LoraConfig, values)
+
+    def training_arguments(self, **fixed: Any) -> BrioTrainingArguments:
+        device = default_device()
+        defaults: dict[str, Any] = {
+            "bf16": fast_bf16(device) and not self.arguments.get("fp16"),
+            "dataloader_pin_memory": device.type == "cuda",
+            "use_cpu": device.type == "cpu",
+            "save_strategy": "steps" if self.arguments.get("save_steps") else "no",
+            "report_to": "none",
+        }
+        if self.arguments.get("load_best_model_at_end"):
+            defaults["save_strategy"] = self.arguments.get("eval_strategy", "no")
+            defaults["save_steps"] = self.arguments.get("eval_steps", 500)
+        return BrioTrainingArguments(**defaults | self.arguments | fixed)
+
+    def peft_config(self) -> LoraConfig | None:
+        return None if self.lora is None else LoraConfig(**{"task_type": "SEQ_2_SEQ_LM", **self.lora})
+
+    def check(self, run: Run) -> None:
+        if self.lora is not None:
+            with torch.device("meta"):
+                with_adapter(AutoModelForSeq2SeqLM.from_config(deepcopy(run.model.config)), self.peft_config())
+        checkpoint = self.arguments.get("resume_from_checkpoint")
+        if checkpoint and not Path(checkpoint).is_dir():
+            raise InputError(f"`resume_from_checkpoint`: {checkpoint} is not a folder.")
+        if self.arguments.get("metric_for_best_model") and run.eval_data is None:
+            raise InputError("`metric_for_best_model` needs an `eval_strategy`.")
+        with TemporaryDirectory() as folder:
+            try:
+                self._trainer(replace(run, work_dir=Path(folder)))
+            except (RuntimeError, ImportError, ValueError) as error:
+                raise InputError(str(error)) from error
+
+    def apply(self, run: Run) -> None:
+        trainer = self._trainer(run, train_dataset=run.data, peft_config=self.peft_config())
+        show_progress(trainer, type(self).__name__)
+        trainer.train(trainer.args.resume_from_checkpoint)
+        run.logs.append(trainer.state.log_history)
+        model = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False, keep_torch_compile=False)
+        run.model, run.tokenizer = model if self.lora is None else merge_adapter(model), trainer.processing_class
+
+    def _trainer(self, run: Run, **options: Any) -> BrioTrainer:
+        args = self.training_arguments(
+            output_dir=str(run.work_dir / f"training-{len(run.logs) + 1}"),
+            cache_dir=str(run.cache_dir),
+            seed=run.seed,
+            **vars(run.input_format),
+        )
+        return BrioTrainer(
+            run.model, args, eval_dataset=run.eval_data, processing_class=run.tokenizer, checker=run.checker, **options
+        )
+
+
+class Finetune(Brio):
+    """Plain fine-tuning: the same trainer without its ranking term."""
+
+    def training_arguments(self, **fixed: Any) -> BrioTrainingArguments:
+        if self.arguments.get("ranking_weight"):
+            raise InputError("Plain fine-tuning has no `ranking_weight`. Use a `brio` step.")
+        dropout = {"disable_dropout": self.arguments.get("disable_dropout", False)}
+        return super().training_arguments(ranking_weight=0.0, **dropout, **fixed)
