@@ -8,7 +8,7 @@ import pyarrow as pa
 from datasets import Dataset
 
 from hf_factsum.brio.columns import CANDIDATES, RANKS, SUPPORTED
-from hf_factsum.data.columns import SEEN_SOURCE, SUMMARY, column_values, has_text
+from hf_factsum.data.columns import SEEN_SOURCE, SUMMARY, column_values, references
 from hf_factsum.data.steps import with_columns
 from hf_factsum.errors import InputError
 from hf_factsum.scorers.base import Scorer
@@ -24,13 +24,6 @@ def check_ranks(row: int | str, candidates: list[str] | None, ranks: list[Any] |
             f"Row {row}: `{RANKS}` must hold one number for each of its {len(candidates or [])} candidates. "
             "`rank_candidates` adds them."
         )
-
-
-def references(data: Dataset) -> list[str | None]:
-    """None for each row that has none."""
-    if SUMMARY not in data.column_names:
-        return [None] * len(data)
-    return [text if has_text(text) else None for text in column_values(data, SUMMARY)]
 
 
 def fill_targets(data: Dataset, checker: Scorer, cache_dir: Path) -> Dataset:

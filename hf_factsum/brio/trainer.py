@@ -14,7 +14,7 @@ from hf_factsum.brio.candidates import generate_candidates
 from hf_factsum.brio.collator import DataCollatorForBrio
 from hf_factsum.brio.columns import CANDIDATES, RANKS
 from hf_factsum.brio.ranking import rank_candidates, require_candidates
-from hf_factsum.data.columns import SUMMARY, column_values, require_text, without
+from hf_factsum.data.columns import SUMMARY, column_values, references, require_text, without
 from hf_factsum.errors import InputError
 from hf_factsum.scorers.registry import ScorerLike, get_scorer_with
 from hf_factsum.seq2seq.likelihood import IGNORED, TokenLogProbs, token_log_probs
@@ -50,7 +50,7 @@ class BrioTrainer(SummaryTrainer):
         ranker = get_scorer_with(self.checker, chosen or "faithful")
         if SUMMARY in data.column_names:
             require_text(data, SUMMARY, optional=True)
-        needs_targets = training and None in preparation.references(data)
+        needs_targets = training and None in references(data)
         if needs_targets or (args.ranking_weight and (training or CANDIDATES in data.column_names)):
             if chosen or not {CANDIDATES, RANKS} <= set(data.column_names):
                 check_references(data, [ranker])
@@ -87,7 +87,7 @@ class BrioTrainer(SummaryTrainer):
 
     def terms_of(self, data: Dataset) -> list[str]:
         ordered = RANKS in data.column_names and any(len(set(ranks or [])) > 1 for ranks in column_values(data, RANKS))
-        present = any(preparation.references(data)), ordered, ordered
+        present = any(references(data)), ordered, ordered
         return list(compress(self.term_names, present))
 
     def term_weights(self) -> dict[str, float]:

@@ -67,6 +67,13 @@ def has_text(value: Any) -> bool:
     return isinstance(value, str) and bool(value.strip())
 
 
+def references(data: Dataset) -> list[str | None]:
+    """None for each row that has none."""
+    if SUMMARY not in data.column_names:
+        return [None] * len(data)
+    return [text if has_text(text) else None for text in column_values(data, SUMMARY)]
+
+
 def require_text(data: Dataset, name: str, optional: bool = False, lists: bool = False) -> None:
     """Checks the whole column first, so that a long step does not stop at a late row."""
     for row, cell in enumerate(column_values(data, name)):

@@ -1,13 +1,12 @@
 """Scorers as the `compute_metrics` of a stock `Seq2SeqTrainer`."""
 
 from collections.abc import Callable, Sequence
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from hf_factsum.errors import InputError
-from hf_factsum.scorers.base import SOURCES
+from hf_factsum.scorers.base import SOURCES, means
 from hf_factsum.scorers.registry import ScorerLike, get_scorer
 from hf_factsum.training.decoding import decode_texts
 
@@ -33,7 +32,6 @@ def make_compute_metrics(
         documents = texts(prediction.inputs) if sources is None else sources
         if documents is None and any(SOURCES in scorer.needs for scorer in built):
             raise InputError("Pass `sources` to `make_compute_metrics`, or set `include_for_metrics=['inputs']`.")
-        rows = texts(prediction.predictions) or [], documents, texts(prediction.label_ids)
-        return {key: fmean(values) for scorer in built for key, values in scorer.score(*rows).items()}
+        return means(built, texts(prediction.predictions) or [], documents, texts(prediction.label_ids))
 
     return compute_metrics

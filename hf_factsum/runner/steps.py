@@ -12,8 +12,8 @@ from datasets import Dataset
 from pydantic import AfterValidator, Field, model_validator
 
 from hf_factsum.brio.candidates import Strategy, generate_candidates, search_options
-from hf_factsum.brio.preparation import references
 from hf_factsum.brio.ranking import rank_candidates
+from hf_factsum.data.columns import references
 from hf_factsum.errors import InputError
 from hf_factsum.hardware import fast_bf16
 from hf_factsum.runner.schema import Section, generation_options

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
 
 from hf_factsum.errors import InputError
@@ -73,6 +74,12 @@ class Scorer(ABC):
     def rows_at_a_time(self) -> int:
         """How many documents a data step scores before it saves and shows progress."""
         return 256
+
+
+def means(scorers: Iterable[Scorer], summaries: Sequence[str], sources: Texts, references: Texts) -> dict[str, float]:
+    """The mean under every key of every scorer."""
+    scores = (scorer.score(summaries, sources, references) for scorer in scorers)
+    return {key: fmean(values) for each in scores for key, values in each.items()}
 
 
 class Group(NamedTuple):

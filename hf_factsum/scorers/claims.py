@@ -49,9 +49,10 @@ class SourceReader:
         uncovered = {stem for stem in own if len(stem) > 3 or stem.isdigit()} or own
         evidence: list[Span] = []
         for span in (index.spans[number] for number in found[:_NEAREST]):
-            if not evidence or uncovered & index.stems_in([span]):
+            covered = uncovered & index.stems_in([span])
+            if covered or not evidence:
                 evidence.append(span)
-                uncovered -= index.stems_in([span])
+                uncovered -= covered
         return Claim(
             text,
             copied=False,

@@ -64,7 +64,8 @@ class Details:
 
     def __init__(self, source: str, lang: str) -> None:
         source = unicodedata.normalize("NFC", source).lower()
-        tokens = {*_TOKEN.findall(source), *_TOKEN.findall(_SPLIT_NUMBER.sub(r"\1", source))}
+        spellings = {source, _SPLIT_NUMBER.sub(r"\1", source)}  # mostly just one
+        tokens = {token for text in spellings for token in _TOKEN.findall(text)}
         self._values = {value for word in tokens if (value := number_value(word) or _NUMBER_OF.get(word))}
         self._values |= {part for word in tokens for part in regex.findall(r"\d+", word)}  # `3, 100` in a list
         self._values |= {_DATE_OF[word] for word in tokens & _DATE_OF.keys()}

@@ -1,7 +1,6 @@
 """Scores the summaries that a trainer generates in evaluation."""
 
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 from typing import Any
 
 from datasets import Dataset
@@ -10,13 +9,12 @@ from hf_factsum.data.columns import (
     DOCUMENT,
     SEEN_SOURCE,
     SUMMARY,
-    column_values,
-    has_text,
     missing_column,
+    references,
     require_text,
 )
 from hf_factsum.errors import unknown
-from hf_factsum.scorers.base import REFERENCES, Scorer
+from hf_factsum.scorers.base import REFERENCES, Scorer, means
 from hf_factsum.scorers.registry import get_scorer, get_scorer_with, scorer_names
 
 
@@ -46,7 +44,7 @@ def check_best_metric(args: Any, terms: Mapping[str, Sequence[str]], scorers: li
 
 
 def default_scorers(data: Dataset, checker: Mapping[str, Any]) -> list[Scorer]:
-    has_references = SUMMARY in data.column_names and all(map(has_text, column_values(data, SUMMARY)))
+    has_references = all(references(data))
     return [get_scorer_with(checker, name) for name in (("factsum", "rouge") if has_references else ("factsum",))]
 
 
@@ -61,6 +59,5 @@ def check_references(data: Dataset, scorers: list[Scorer]) -> None:
 
 def mean_scores(summaries: list[str], data: Dataset, scorers: list[Scorer]) -> dict[str, float]:
     rows = data.with_format(None)[: len(summaries)]
-    references = [text or "" for text in rows[SUMMARY]] if SUMMARY in rows else None
-    scores = [scorer.score(summaries, rows.get(SEEN_SOURCE, rows[DOCUMENT]), references) for scorer in scorers]
-    return {key: fmean(values) for each in scores for key, values in each.items()}
+    targets = [text or "" for text in rows[SUMMARY]] if SUMMARY in rows else None
+    return means(scorers, summaries, rows.get(SEEN_SOURCE, rows[DOCUMENT]), targets)
