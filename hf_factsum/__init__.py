@@ -1,6 +1,6 @@
 """Train summarizers that say only what their source says, and measure by how much."""
 
-from hf_factsum import _evaluate_hook
+from hf_factsum import _hooks
 
 __version__ = "0.1.0"
 
@@ -14,13 +14,20 @@ if TYPE_CHECKING:
     from hf_factsum.brio.trainer import BrioTrainer as BrioTrainer
     from hf_factsum.data.reading import read_dataset as read_dataset
     from hf_factsum.errors import InputError as InputError
+    from hf_factsum.extractive.arguments import ExtractiveTrainingArguments as ExtractiveTrainingArguments
+    from hf_factsum.extractive.collator import DataCollatorForExtractive as DataCollatorForExtractive
+    from hf_factsum.extractive.labels import label_sentences as label_sentences
+    from hf_factsum.extractive.model import ExtractiveModel as ExtractiveModel
+    from hf_factsum.extractive.trainer import ExtractiveTrainer as ExtractiveTrainer
     from hf_factsum.metrics.trainer import make_compute_metrics as make_compute_metrics
+    from hf_factsum.rewrite.pairs import build_rewrite_pairs as build_rewrite_pairs
     from hf_factsum.scorers.base import Scorer as Scorer
     from hf_factsum.scorers.checker import FactChecker as FactChecker
     from hf_factsum.scorers.registry import get_scorer as get_scorer
     from hf_factsum.scorers.registry import register_scorer as register_scorer
     from hf_factsum.seq2seq.generation import generate as generate
     from hf_factsum.seq2seq.input_format import InputFormat as InputFormat
+    from hf_factsum.summarizer.summarizer import Summarizer as Summarizer
     from hf_factsum.training.filtering import filter_dataset as filter_dataset
     from hf_factsum.training.sources import add_seen_source as add_seen_source
 
@@ -28,15 +35,22 @@ _MODULES = {
     "BrioTrainer": "brio.trainer",
     "BrioTrainingArguments": "brio.arguments",
     "DataCollatorForBrio": "brio.collator",
+    "DataCollatorForExtractive": "extractive.collator",
+    "ExtractiveModel": "extractive.model",
+    "ExtractiveTrainer": "extractive.trainer",
+    "ExtractiveTrainingArguments": "extractive.arguments",
     "FactChecker": "scorers.checker",
     "InputError": "errors",
     "InputFormat": "seq2seq.input_format",
     "Scorer": "scorers.base",
+    "Summarizer": "summarizer.summarizer",
     "add_seen_source": "training.sources",
+    "build_rewrite_pairs": "rewrite.pairs",
     "filter_dataset": "training.filtering",
     "generate": "seq2seq.generation",
     "generate_candidates": "brio.candidates",
     "get_scorer": "scorers.registry",
+    "label_sentences": "extractive.labels",
     "make_compute_metrics": "metrics.trainer",
     "rank_candidates": "brio.ranking",
     "read_dataset": "data.reading",
@@ -44,7 +58,7 @@ _MODULES = {
 }
 __all__ = list(_MODULES)
 
-_evaluate_hook.install()
+_hooks.install()
 
 
 def __getattr__(name: str) -> object:

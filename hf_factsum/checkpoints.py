@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
 import xxhash
-from transformers.utils import logging
+from transformers.utils import find_adapter_config_file, logging
 
 from hf_factsum.errors import InputError
+from hf_factsum.settings import with_version, without_version
+
+_USUAL_WINDOW = 512
 
 
 @contextmanager
@@ -45,6 +49,44 @@ def load_trained(auto_class: Any, name: str, **options: Any) -> Any:
     return model
 
 
+def save_pretrained(folder: Path, model: Any, tokenizer: Any) -> None:
+    with quietly():
+        model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
+def text_positions(config: Any, side: str = "encoder") -> int | None:
+    """How many tokens the "encoder" or "decoder" has positions for; None with relative positions."""
+    limit = getattr(config, f"max_{side}_position_embeddings", getattr(config, "max_position_embeddings", None))
+    if limit and ("roberta" in config.model_type or config.model_type in ("camembert", "mpnet", "longformer")):
+        return int(limit - config.pad_token_id - 1)  # they count from after the padding id
+    return limit
+
+
+def window_tokens(config: Any, tokenizer: Any) -> int:
+    """How many tokens an encoder reads at once."""
+    return int(min(tokenizer.model_max_length, text_positions(config) or _USUAL_WINDOW))
+
+
+def saved_settings(key: str, config: Any, tokenizer: Any) -> dict[str, Any]:
+    """What `save_settings` stored, if anything."""
+    settings = tokenizer.init_kwargs.get(key) or getattr(config, key, None) or {}
+    return without_version(settings, tokenizer.name_or_path)
+
+
+def save_settings(key: str, settings: dict[str, Any], config: Any, tokenizer: Any) -> None:
+    """In the tokenizer's config too, because an adapter is saved without the model's."""
+    tokenizer.init_kwargs[key] = with_version(settings)
+    setattr(config, key, with_version(settings))
+
+
+def is_adapter(name: str) -> bool:
+    try:
+        return find_adapter_config_file(name) is not None
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot load the model {name!r}: {error}") from error
+
+
 def fingerprint(model: Any, tokenizer: Any) -> str:
     """Changes with the weights, their precision, the settings, the adapters in use and the vocabulary."""
     digest = xxhash.xxh3_128()
@@ -62,4 +104,4 @@ def fingerprint(model: Any, tokenizer: Any) -> str:
     return digest.hexdigest()
 
 
-_INCIDENTAL = {"_name_or_path", "use_cache", "hf_factsum"}
+_INCIDENTAL = {"_name_or_path", "use_cache", "hf_factsum", "hf_factsum_extractive"}

@@ -16,8 +16,24 @@ def default_device() -> torch.device:
     return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
 
 
+def named_device(name: str | torch.device) -> torch.device:
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"`device` is {name!r}, which this machine does not have.") from error
+
+
 def fast_bf16(device: torch.device) -> bool:
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def fast_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=fast_bf16(device))
+
+
+def encoder_batch_tokens(device: torch.device) -> int:
+    """Larger batches are no faster."""
+    return 1024 if device.type == "cpu" else 32768
 
 
 def free_memory(device: torch.device) -> int:

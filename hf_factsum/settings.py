@@ -1,14 +1,19 @@
-"""Options as people type them, in YAML or after `--set`."""
+"""Options as people type them, in YAML or after `--set`, and as they are stored."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, get_type_hints
 
 import yaml
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from hf_factsum.data.files import write_text
 from hf_factsum.errors import InputError, unknown
+
+_VERSION = 1  # of stored settings
 
 
 class _Loader(yaml.SafeLoader):
@@ -51,11 +56,34 @@ def typed_fields(dataclass: Any, values: Mapping[str, Any]) -> dict[str, Any]:
     return typed
 
 
+def with_version(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings as they are stored."""
+    return {"version": _VERSION, **settings}
+
+
+def without_version(stored: Mapping[str, Any], where: object) -> dict[str, Any]:
+    if stored.get("version", _VERSION) != _VERSION:
+        raise InputError(f"{where} was saved by a newer hf_factsum. Upgrade to load it.")
+    return {key: value for key, value in stored.items() if key != "version"}
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    try:
+        stored = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} does not hold saved settings: {error}") from error
+    return without_version(stored, path)
+
+
+def write_settings(path: Path, settings: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps(with_version(settings), indent=2) + "\n")
+
+
 def parse_setting(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"--set needs key=value, not {text!r}.")
-    if key == "format.prefix":  # YAML would read "summarize: " as a mapping
+    if key in ("prefix", "format.prefix"):  # YAML would read "summarize: " as a mapping
         return key, value
     try:
         return key.strip(), parse_yaml(value)

@@ -9,8 +9,9 @@ import pytest
 import tiny
 import torch
 import transformers
-from tokenizers import Tokenizer, models, pre_tokenizers, processors
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
+from hf_factsum import ExtractiveTrainer, ExtractiveTrainingArguments
 from hf_factsum.scorers.entailment import Judgement
 
 ROOT = Path(__file__).parent.parent
@@ -44,6 +45,7 @@ def peer():
 def word_tokenizer():
     vocabulary = {word: index for index, word in enumerate(["<s>", "<pad>", "</s>", "<unk>", *WORDS.split()])}
     core = Tokenizer(models.WordLevel(vocabulary, unk_token="<unk>"))
+    core.normalizer = normalizers.Lowercase()
     core.pre_tokenizer = pre_tokenizers.Whitespace()
     core.post_processor = processors.TemplateProcessing(
         single="<s> $A </s>", pair="<s> $A </s> $B </s>", special_tokens=[("<s>", 0), ("</s>", 2)]
@@ -129,6 +131,29 @@ def ranked(data):
         return {"candidates": texts, "candidate_ranks": random.sample(range(len(texts)), len(texts))}
 
     return datasets.Dataset.from_list([row | add(row, index) for index, row in enumerate(data)])
+
+
+@pytest.fixture
+def articles():
+    """Rows of 7 to 12 sentences. The reference says again the three that start with Ann."""
+    random, rows, vocabulary = Random(2), [], [word for word in WORDS.split()[1:22] if word != "a"]
+    for row in range(20):
+        sentences = [" ".join(random.choices(vocabulary, k=random.randint(3, 7))) for _ in range(7 + row % 6)]
+        keys = sorted(random.sample(range(len(sentences)), 3))
+        sentences = [f"{'ann ' * (place in keys)}{text}.".capitalize() for place, text in enumerate(sentences)]
+        summary = "\n".join(sentences[place] for place in keys)
+        rows.append({"id": f"{row:03}", "document": " ".join(sentences), "summary": summary})
+    return datasets.Dataset.from_list(rows)
+
+
+@pytest.fixture
+def extractor_dir(tmp_path_factory, encoder_dir, articles):
+    folder = str(tmp_path_factory.mktemp("extractor"))
+    args = ExtractiveTrainingArguments(folder, use_cpu=True, max_steps=1, save_strategy="no", disable_tqdm=True)
+    trainer = ExtractiveTrainer(encoder_dir, args, train_dataset=articles)
+    trainer.train()
+    trainer.save_model()
+    return folder
 
 
 def judged(probability):

@@ -1,15 +1,12 @@
 import copy
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 import torch
 from conftest import judged, text_model
 from datasets import Dataset
+from distributed import weights_from_two_processes
 from peft import LoraConfig, PromptTuningConfig, get_peft_model
-from safetensors.torch import load_file
 from torch.nn import functional
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GPT2Config, GPT2LMHeadModel, Seq2SeqTrainer
 
@@ -107,18 +104,8 @@ def test_accumulation_equals_a_larger_batch(build, ranked, family):
 
 
 def test_two_processes_equal_one(build, model_dir, ranked, tmp_path):
-    ranked.save_to_disk(tmp_path / "data")
-    script = Path(__file__).with_name("distributed.py")
-    launch = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc_per_node=2",
-        "--rdzv-backend=c10d",
-        "--rdzv-endpoint=127.0.0.1:0",
-    ]
-    subprocess.run([sys.executable, *launch, "--local-addr=127.0.0.1", script, model_dir, tmp_path], check=True)
     expected = trained(build(model_dir, ranked, per_device_train_batch_size=4, learning_rate=1e-3))
-    for name, weight in load_file(tmp_path / "two/model.safetensors").items():
+    for name, weight in weights_from_two_processes("Brio", model_dir, ranked, tmp_path).items():
         torch.testing.assert_close(weight, expected[name], atol=2e-6, rtol=1e-5)
 
 

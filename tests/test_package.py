@@ -54,6 +54,14 @@ print(*(path.relative_to("site/hf_factsum") for path in pathlib.Path("site/hf_fa
     assert {str(path) for path in (*sources, *recipes) if path.suffix != ".pyc"} <= set(from_wheel(code).split())
 
 
+def test_transformers_finds_the_task_without_an_import(from_wheel, model_dir):
+    code = f"""
+from transformers import pipeline
+summarize = pipeline("factual-summarization", model={model_dir!r}, guard=False, max_new_tokens=5)
+print(summarize("ann won")[0]["summary_text"])"""
+    assert from_wheel(code).strip() == hf_factsum.Summarizer(model_dir, guard=False, max_new_tokens=5)("ann won").text
+
+
 def test_every_public_name_loads():
     for name in hf_factsum.__all__:
         assert getattr(hf_factsum, name).__name__ == name

@@ -5,7 +5,7 @@ import torch
 import yaml
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from hf_factsum import FactChecker
+from hf_factsum import FactChecker, Summarizer, read_dataset
 from hf_factsum.analysis.comparison import compare, format_table, verdict
 from hf_factsum.analysis.measures import measure
 from hf_factsum.cli.main import main
@@ -64,6 +64,43 @@ def test_a_recipe_saves_the_model_that_it_reports_on(run, tmp_path, model, recip
         assert tokenizer.decode(ids[0], skip_special_tokens=True) == row["after"]
     recorded = (folder / "_run/recipe.yaml").read_text()
     assert load_recipe(str(folder / "_run/recipe.yaml")).to_yaml() == recorded
+
+
+@pytest.mark.parametrize("recipe", ["ext-r", "ext-b", "rewrite", "ext-r-rw", "ext-b-rw"])
+def test_the_thesis_recipes_save_the_system_that_they_report_on(
+    tmp_path, capsys, articles, model_dir, encoder_dir, nli_dir, recipe
+):
+    articles.to_json(tmp_path / "data.jsonl")
+    picks, writes = recipe != "rewrite", recipe not in ("ext-r", "ext-b")
+    settings = [f"checker.model={nli_dir}"]
+    settings += [f"label.options.model_type={encoder_dir}"] * ("-b" in recipe)
+    settings += [f"extractive.model={encoder_dir}", "extractive.lora.r=2"] * (picks and writes)
+    settings += ["format.max_source_tokens=60", "format.max_target_tokens=12", "finetune.num_train_epochs=1"] * writes
+    flags = [
+        "--data",
+        tmp_path / "data.jsonl",
+        "--model",
+        model_dir if writes else encoder_dir,
+        "--output-dir",
+        tmp_path / "out",
+    ]
+    assert main(["run", recipe, *map(str, flags), *(f"--set={each}" for each in settings)]) == 0
+    assert "First" in capsys.readouterr().out
+    rows = read_dataset(tmp_path / "out/_run/summaries.jsonl")
+    for name, column in (("lead-3", "before"), (tmp_path / "out", "after")):
+        assert [each.text for each in Summarizer(name, guard=False)(rows["document"])] == rows[column][:]
+    logs = json.loads((tmp_path / "out/_run/training_log.json").read_text())
+    assert [any("eval_loss" in entry for entry in log) for log in logs] == [True] * (picks + writes)
+    recorded = tmp_path / "out/_run/recipe.yaml"
+    assert load_recipe(str(recorded)).to_yaml() == recorded.read_text()
+
+
+def test_a_recipe_extends_others(tmp_path):
+    (tmp_path / "base.yaml").write_text("extends: brio-faithful\ndata: {path: d, max_rows: 9}")
+    (tmp_path / "mine.yaml").write_text("extends: base.yaml\ndata: {max_rows: 5}\nsteps: [filter: {count: 2}]")
+    recipe = load_recipe(str(tmp_path / "mine.yaml"))
+    assert (recipe.data.path, recipe.data.max_rows, len(recipe.steps)) == ("d", 5, 5)
+    assert (recipe.steps[0].count, recipe.steps[0].share, recipe.steps[0].by) == (2, None, "factsum")
 
 
 def test_a_finished_run_is_replaced_only_when_asked(run):
@@ -132,6 +169,9 @@ def test_a_mistake_is_named_before_any_work(run, tmp_path, setting, message):
         ("steps: [", "line 1"),
         ("seed: 1\nseed: 2", "repeated on line 2"),
         ("", "mapping"),
+        ("extends: mine.yaml", "extends itself"),
+        ("steps: [extractive, finetune]", "then `pairs`"),
+        ("steps: [pairs, extractive]", "The order"),
     ],
 )
 def test_a_broken_recipe_file(run, tmp_path, text, message):

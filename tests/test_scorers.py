@@ -1,3 +1,4 @@
+import textwrap
 import unicodedata
 from random import Random
 
@@ -78,6 +79,14 @@ def test_faithful_puts_supported_summaries_first_by_rouge(monkeypatch):
         ("cs", ["Plk. Novák přišel 1. ledna, např. pěšky.", "Pak 😀 odešel."], " "),
         ("en", ["#Person1#: Hi there", "#Person2#: Hello"], "\r\n"),
         ("en", ["it is tokenized .", "so is this ."], " "),
+        ("en", ["ann: are you there", "bo: yes", "Ann: good"], "\n"),
+        ("en", ["a line for each sentence", "all in small letters"], "\n"),
+        ("en", ["One line ends here.", "eBay starts the next."], "\n"),
+        (
+            "en",
+            [textwrap.fill("Councillor Anna Marsh met Tom Reed and " * 9 + "left.", 60), "Then it rained."],
+            "\n\n",
+        ),
         ("en", ["Dr. Low wrapped\nthe line.", "It cost $3.50."], "\n\n ... \n"),
     ],
 )

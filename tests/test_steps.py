@@ -36,7 +36,7 @@ def calls(monkeypatch):
         return generate(model, input_ids, **options)
 
     monkeypatch.setattr(decoding, "generate", counted)
-    monkeypatch.setattr(decoding, "_CPU_SIZES", (4, 256))
+    monkeypatch.setattr(decoding, "documents_at_a_time", lambda _: 4)
     return sizes
 
 

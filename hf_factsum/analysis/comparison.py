@@ -49,8 +49,8 @@ def compare(before: Columns, after: Columns) -> dict[str, Change]:
     return changes
 
 
-def format_table(changes: dict[str, Change]) -> str:
-    lines = [f"{'':26}{'Before':>8}{'After':>8}{'Change':>8}   95% interval"]
+def format_table(changes: dict[str, Change], baseline: str = "Before") -> str:
+    lines = [f"{'':26}{baseline:>8}{'After':>8}{'Change':>8}   95% interval"]
     for key, change in changes.items():
         label, factor = _SHOWN[key]
         lines.append(
@@ -58,6 +58,18 @@ def format_table(changes: dict[str, Change]) -> str:
             f"   {change.low * factor:+.1f} to {change.high * factor:+.1f}"
         )
     return "\n".join(lines)
+
+
+def against_first(changes: dict[str, Change]) -> str:
+    """For a system that starts from the source's sentences, beside the opening ones."""
+    sentences = []
+    if rouge := changes.get("rougeL"):
+        side = "above" if rouge.difference > 0 else "below"
+        distance = f"{abs(100 * rouge.difference):.1f} points {side}" if rouge.beyond_noise else "within noise of"
+        sentences.append(f"Its ROUGE-L is {distance} that of the documents' first sentences.")
+    if unsupported := changes["unsupported"].after:
+        sentences.append(f"{unsupported:.0%} of its summaries are unsupported; `summarize` guards against those.")
+    return " ".join(sentences) or "Its summaries are all supported."
 
 
 def verdict(changes: dict[str, Change]) -> str:

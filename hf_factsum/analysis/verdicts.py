@@ -34,11 +34,11 @@ def tally(rows: Sequence[Checked]) -> str:
 def terminal_lines(row: Checked) -> Iterator[Text]:
     """Each sentence's verdict, with the evidence for those that fail."""
     verdict = "supported" if row.verdict.supported else "not supported"
-    yield Text(f"{_printable(row.name)}: {verdict} ({row.verdict.score:.2f})", "bold")
+    yield Text(f"{printable(row.name)}: {verdict} ({row.verdict.score:.2f})", "bold")
     if not row.verdict.sentences:
         yield Text("  The summary has no words.")
     for sentence in row.verdict.sentences:
-        text = Text(_printable(sentence.text))
+        text = Text(printable(sentence.text))
         for start, end in sentence.unsupported_spans:
             text.stylize("bold red underline", start, end)
         yield Text.assemble((f"  {outcome(sentence):12} {sentence.score:.2f}  ", _COLOURS[outcome(sentence)]), text)
@@ -46,10 +46,10 @@ def terminal_lines(row: Checked) -> Iterator[Text]:
             missing = ", ".join(text.plain[start:end] for start, end in sentence.unsupported_spans)
             yield Text(f"      not in the source: {missing}")
         for start, end in () if sentence.supported else sentence.evidence:
-            yield Text(f"      source: {_printable(row.source[start:end])}", "dim")
+            yield Text(f"      source: {printable(row.source[start:end])}", "dim")
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 

@@ -19,7 +19,8 @@ from hf_factsum.errors import InputError
 from hf_factsum.scorers.registry import ScorerLike, get_scorer_with
 from hf_factsum.seq2seq.likelihood import IGNORED, TokenLogProbs, token_log_probs
 from hf_factsum.training.evaluation import check_references
-from hf_factsum.training.trainer import Batch, SummaryTrainer
+from hf_factsum.training.summary_trainer import SummaryTrainer
+from hf_factsum.training.trainer import Batch
 
 
 class BrioTrainer(SummaryTrainer):
@@ -46,6 +47,7 @@ class BrioTrainer(SummaryTrainer):
         return DataCollatorForBrio(self.processing_class, self.input_format, self.model)
 
     def prepare(self, data: Dataset, training: bool) -> Dataset:
+        data = super().prepare(data, training)
         args, chosen = self.args, self._rank_by or self.args.rank_by
         ranker = get_scorer_with(self.checker, chosen or "faithful")
         if SUMMARY in data.column_names:

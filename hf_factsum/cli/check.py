@@ -12,7 +12,7 @@ from datasets import Dataset
 from rich.console import Console
 
 from hf_factsum.analysis.verdicts import Checked, html_page, tally, terminal_lines
-from hf_factsum.cli.common import read_labels, read_rows, require_free
+from hf_factsum.cli.common import read_labels, read_rows, require_free, row_names
 from hf_factsum.data.columns import DOCUMENT, SUMMARY, has_text
 from hf_factsum.data.files import write_text
 from hf_factsum.data.reading import read_text
@@ -48,8 +48,8 @@ def main(args: Namespace) -> int:
         print(f"Saved the threshold {checker.threshold:.3f}. Use it with --checker {args.fit}", file=sys.stderr)
 
     ids = data["id"][:] if "id" in data.column_names else [None] * len(data)
-    names = [f"Row {row}" if name in (None, "") else str(name) for row, name in enumerate(ids)]
-    rows = list(map(Checked, names if args.input else [args.summary.name], data[columns[DOCUMENT]][:], verdicts))
+    sources = [text or "" for text in data[columns[DOCUMENT]][:]]
+    rows = list(map(Checked, row_names(data) if args.input else [args.summary.name], sources, verdicts))
     results = [_result(verdict) for verdict in verdicts]
     share = fmean(verdict.supported for verdict in verdicts)
     if args.output:
@@ -83,7 +83,7 @@ def _check(data: Dataset, columns: dict[str, str], checker: FactChecker) -> list
     verdicts: list[Verdict] = []
 
     def compute(rows: Columns, _: int) -> Columns:
-        found = checker.check_many(rows[DOCUMENT], [text or "" for text in rows[SUMMARY]])
+        found = checker.check_many(*([text or "" for text in rows[role]] for role in (DOCUMENT, SUMMARY)))
         verdicts.extend(found)
         return {"factsum": [verdict.score for verdict in found]}
 

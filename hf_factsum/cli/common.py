@@ -24,7 +24,7 @@ def read_rows(args: Namespace, scorers: Iterable[Scorer]) -> tuple[Dataset, dict
     needed = [SUMMARY, *[DOCUMENT] * (SOURCES in needs), *[REFERENCE] * (REFERENCES in needs)]
     columns = dataset_columns(data, required=needed, **chosen)
     for role in needed:
-        require_text(data, columns[role], optional=role == SUMMARY, lists=role == REFERENCE)
+        require_text(data, columns[role], lists=role == REFERENCE, beside=columns[SUMMARY])
     return data, columns
 
 
@@ -72,6 +72,11 @@ def read_labels(data: Dataset, column: str) -> list[float]:
         if not abs(labels[-1]) < float("inf"):
             raise InputError(f"Row {row}: `{column}` is {value!r}. A label is 1 or 0, or a graded number.")
     return labels
+
+
+def row_names(data: Dataset) -> list[str]:
+    ids = data["id"][:] if "id" in data.column_names else [None] * len(data)
+    return [f"Row {row}" if name in (None, "") else str(name) for row, name in enumerate(ids)]
 
 
 def require_free(data: Dataset, names: Iterable[str]) -> None:

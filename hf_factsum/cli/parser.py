@@ -15,6 +15,7 @@ def build_parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, add_arguments, about in (
         ("run", _run, "train a model by a recipe, and compare it with the model it started from"),
+        ("summarize", _summarize, "write summaries that their source supports"),
         ("check", _check, "give a verdict and its evidence for each summary sentence"),
         ("score", _score, "score summaries by any metrics"),
         ("correlate", _correlate, "measure how well metrics agree with human labels"),
@@ -27,12 +28,30 @@ def build_parser() -> ArgumentParser:
 
 def _run(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("recipe", metavar="RECIPE", help="quickstart, finetune, brio-faithful, or a YAML file")
+    add("recipe", metavar="RECIPE", help="a bundled one, such as quickstart, brio-faithful or ext-r, or a YAML file")
     add("--data", metavar="PATH_OR_HUB_ID", help="the training data; sample:en and sample:cs are bundled")
     add("--model", metavar="NAME", help="the model to start from: a Hub id or a folder")
     add("--output-dir", metavar="DIR", help="where the model goes (default: runs/RECIPE)")
     _settings(command, "change a key of the recipe, as in brio.learning_rate=1e-4 or data.max_rows=500")
     add("--overwrite", action="store_true", help="replace the model in the output folder")
+
+
+def _summarize(command: ArgumentParser) -> None:
+    add = command.add_argument
+    about = "a text in quotation marks, - for standard input, a text file, a folder of them, or a data set"
+    _rows(command, ("document", "summary"), help=about)
+    _output(command)
+    add(
+        "--model", metavar="NAME", help="a Hub id, a folder, first, lead-N, textrank or oracle (default: flan-t5-base)"
+    )
+    add("--extractor", metavar="NAME", help="an extractive model or baseline, whose sentences --model rewrites")
+    add("--no-guard", action="store_true", help="give the model's plain output, unchecked")
+    add("--num-candidates", type=int, metavar="N", help="how many summaries the guard chooses from (default: 16)")
+    add("--fast", action="store_true", help="guard with the small checker: faster, less accurate")
+    add("--checker", type=_path, metavar="FILE", help="guard with the settings that `check --fit` saved")
+    add("--num-sentences", type=int, metavar="N", help="how many sentences an extractor picks")
+    add("--max-words", type=int, metavar="N", help="or how many words")
+    _settings(command, "an option of generation or the input format, as in max_new_tokens=60")
 
 
 def _check(command: ArgumentParser) -> None:
@@ -68,12 +87,8 @@ def _correlate(command: ArgumentParser) -> None:
 
 def _rows(command: ArgumentParser, roles: tuple[str, ...], **input_options: Any) -> None:
     add = command.add_argument
-    add(
-        "input",
-        metavar="INPUT",
-        help=f"a data file, folder or Hub id with columns {', '.join(roles)}",
-        **input_options,
-    )
+    about = f"a data file, folder or Hub id with columns {', '.join(roles)}"
+    add("input", metavar="INPUT", help=input_options.pop("help", about), **input_options)
     add("--split", default="train", metavar="NAME", help="for a folder or Hub data set (default: train)")
     add("--lang", metavar="CODE", help="the documents' language, such as en or cs (default: detected)")
     for role in roles:

@@ -1,6 +1,7 @@
 """The columns that steps read and write, and how the user's are found."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from datasets import Dataset
@@ -74,13 +75,19 @@ def references(data: Dataset) -> list[str | None]:
     return [text if has_text(text) else None for text in column_values(data, SUMMARY)]
 
 
-def require_text(data: Dataset, name: str, optional: bool = False, lists: bool = False) -> None:
-    """Checks the whole column first, so that a long step does not stop at a late row."""
-    for row, cell in enumerate(column_values(data, name)):
+def require_text(
+    data: Dataset, name: str, optional: bool = False, lists: bool = False, beside: str | None = None
+) -> None:
+    """Checks the whole column first, so that a long step does not stop at a late row.
+
+    A cell may be empty where the one in the column `beside` is too.
+    """
+    others = column_values(data, beside) if beside else repeat(name)
+    for row, (cell, other) in enumerate(zip(column_values(data, name), others, strict=False)):
         for value in (cell or [None]) if lists and isinstance(cell, list) else [cell]:
             if value is not None and not isinstance(value, str):
                 raise InputError(f"Row {row}: `{name}` must be text, not {type(value).__name__}.")
-            if not optional and not has_text(value):
+            if not optional and not has_text(value) and (isinstance(other, list) or has_text(other)):
                 raise InputError(f"Row {row}: `{name}` is empty. Fill it in or remove the row.")
 
 

@@ -3,8 +3,10 @@
 import csv
 import gzip
 import json
+import logging
 from collections.abc import Iterator
 from importlib import resources
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,18 +14,21 @@ import datasets
 import pyarrow as pa
 from datasets import Dataset
 
+from hf_factsum.data.columns import DOCUMENT
 from hf_factsum.errors import InputError, unknown
 
+logger = logging.getLogger(__name__)
 _SAMPLE = "sample:"
 FORMATS = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
+_TEXT = (".txt", ".md")
 _MAX_CELL = 2**31 - 1  # the csv module's own limit would refuse a long document
 
 
 def read_dataset(source: str | Path, split: str = "train", config: str | None = None) -> Dataset:
     """Reads a file, a `save_to_disk` folder, a Hub data set, or a bundled sample (`sample:en`, `sample:cs`).
 
-    Files are JSON Lines, JSON, CSV or TSV (UTF-8, gzipped or not) or Parquet. `split` applies where there are splits,
-    and `config` to Hub data sets.
+    Files are JSON Lines, JSON, CSV or TSV (UTF-8, gzipped or not) or Parquet. A text file, and each one in a folder,
+    is a row with `id` and `document`. `split` applies where there are splits, and `config` to Hub data sets.
     """
     name, path = str(source), Path(source).expanduser()
     if name.startswith(_SAMPLE):
@@ -37,8 +42,10 @@ def read_dataset(source: str | Path, split: str = "train", config: str | None = 
         if path.is_file():
             return _read_file(path, suffix)
         if path.is_dir():
+            if not any((path / name).exists() for name in ("state.json", "dataset_dict.json")):
+                return _read_folder(path)
             data = datasets.load_from_disk(str(path))
-        elif suffix in FORMATS or path.is_absolute() or name.startswith("."):
+        elif suffix in FORMATS + _TEXT or path.is_absolute() or name.startswith("."):
             raise InputError(f"{name}: no such file or folder.")
         else:
             data = datasets.load_dataset(name, config, split=split)
@@ -54,10 +61,14 @@ def read_dataset(source: str | Path, split: str = "train", config: str | None = 
 
 
 def read_text(path: Path) -> str:
+    return decode_text(path.read_bytes(), path)
+
+
+def decode_text(data: bytes, name: str | Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return TextIOWrapper(BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
-        raise _not_utf8(path) from error
+        raise _not_utf8(name) from error
 
 
 def file_format(path: Path) -> str:
@@ -68,9 +79,29 @@ def _not_utf8(name: str | Path) -> InputError:
     return InputError(f"{name} is not UTF-8 text. Save it as UTF-8 (in Excel, as CSV UTF-8).")
 
 
+def _text_files(folder: Path, paths: list[Path]) -> Dataset:
+    ids = [path.relative_to(folder).as_posix() for path in paths]
+    return Dataset.from_dict({"id": ids, DOCUMENT: list(map(read_text, paths))})
+
+
+def _read_folder(folder: Path) -> Dataset:
+    visible = [
+        path for path in folder.rglob("*") if not any(p.startswith(".") for p in path.relative_to(folder).parts)
+    ]
+    files = sorted(path for path in visible if path.is_file())
+    texts = [path for path in files if path.suffix.lower() in _TEXT]
+    if not texts:
+        raise InputError(f"{folder} holds neither text files (.txt, .md) nor a saved data set.")
+    if len(texts) < len(files):
+        logger.warning(f"{folder}: left out {len(files) - len(texts):,} files that are not .txt or .md.")
+    return _text_files(folder, texts)
+
+
 def _read_file(path: Path, suffix: str) -> Dataset:
+    if path.suffix.lower() in (*_TEXT, ""):
+        return _text_files(path.parent, [path])
     if suffix not in FORMATS:
-        raise InputError(f"{path}: cannot read this kind of file. Save it as one of {', '.join(FORMATS)}.")
+        raise InputError(f"{path}: cannot read this kind of file. Save it as one of {', '.join(FORMATS + _TEXT)}.")
     if suffix == ".parquet":
         return Dataset.from_parquet(str(path))
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open

@@ -8,7 +8,7 @@ import datasets
 import evaluate
 
 from hf_factsum.errors import InputError
-from hf_factsum.scorers.base import REFERENCES, SOURCES, Scorer, check_references, check_texts
+from hf_factsum.scorers.base import REFERENCES, SOURCES, Scorer, check_references, check_summaries, check_targets
 from hf_factsum.scorers.registry import get_scorer, scorer_options
 
 
@@ -38,11 +38,11 @@ class ScorerMetric(evaluate.Metric):
         if predictions is None or targets is None:
             raise InputError(f"{self.scorer_name} needs both `predictions` and `{self.against}`.")
         # `evaluate` itself checks only the first row.
-        predictions = check_texts("predictions", predictions, None, blank=True)
+        predictions = check_summaries("predictions", predictions)
         if self.against == SOURCES:
-            targets = check_texts(SOURCES, targets, len(predictions), blank=False)
+            targets = check_targets(SOURCES, targets, predictions)
         else:
-            targets = check_references(targets, len(predictions), blank=False)
+            targets = check_references(targets, predictions, needed=True)
         super().add_batch(predictions=predictions, **{self.against: targets})
 
     def compute(self, *, predictions: Any = None, references: Any = None, sources: Any = None, **options: Any) -> Any:

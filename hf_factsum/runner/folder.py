@@ -1,11 +1,9 @@
 """A run's output folder: the model at the top, and all else in `_run`, which uploads to the Hub leave out."""
 
 import json
-import shutil
 from pathlib import Path
 from typing import Any
 
-from hf_factsum.checkpoints import quietly
 from hf_factsum.data.files import write_text
 from hf_factsum.errors import InputError
 
@@ -25,24 +23,3 @@ class RunFolder:
 
     def write_json(self, name: str, value: Any) -> None:
         self.write(name, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
-
-    def save_model(self, model: Any, tokenizer: Any) -> None:
-        """Any earlier model stays whole until the new one is completely on disk."""
-        staging = self.work / "saving"
-        shutil.rmtree(staging, ignore_errors=True)
-        with quietly():
-            model.save_pretrained(staging)
-        tokenizer.save_pretrained(staging)
-        for pattern in _LOADED_WITH_A_MODEL:
-            for stale in self.path.glob(pattern):
-                stale.unlink()
-        for file in staging.iterdir():
-            file.replace(self.path / file.name)
-        staging.rmdir()
-
-
-# Left over from an earlier model, these would be loaded in place of the new one or on top of it.
-_LOADED_WITH_A_MODEL = (
-    *("model*.safetensors", "model.safetensors.index.json", "adapter_config.json", "adapter_model.safetensors"),
-    *("tokenizer.json", "special_tokens_map.json", "added_tokens.json"),
-)

@@ -10,7 +10,7 @@ from hf_factsum.data.reading import read_dataset
 from hf_factsum.data.steps import stable_hash
 from hf_factsum.errors import InputError
 from hf_factsum.runner.recipe import Recipe
-from hf_factsum.runner.training import Brio
+from hf_factsum.runner.training import Training
 from hf_factsum.text.words import words
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ def load_splits(recipe: Recipe) -> Splits:
         report = _take(data, documents, min(settings.held_back, share))
 
     evaluates = any(
-        isinstance(step, Brio) and step.training_arguments().eval_strategy != "no" for step in recipe.steps_to_run
+        isinstance(step, Training) and step.training_arguments().eval_strategy != "no" for step in recipe.steps_to_run
     )
     evaluation = _take(data, documents, max(1, min(settings.eval_rows, share))) if evaluates else None
     rows = [row for rows in documents.values() for row in rows][: settings.max_rows]

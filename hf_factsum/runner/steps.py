@@ -7,22 +7,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import torch
 from datasets import Dataset
 from pydantic import AfterValidator, Field, model_validator
 
 from hf_factsum.brio.candidates import Strategy, generate_candidates, search_options
 from hf_factsum.brio.ranking import rank_candidates
 from hf_factsum.data.columns import references
-from hf_factsum.errors import InputError
-from hf_factsum.hardware import fast_bf16
+from hf_factsum.extractive.selection import Extractor
+from hf_factsum.hardware import fast_precision
 from hf_factsum.runner.schema import Section, generation_options
 from hf_factsum.scorers.base import Scorer
 from hf_factsum.scorers.registry import get_scorer_with
 from hf_factsum.seq2seq.input_format import InputFormat
-from hf_factsum.seq2seq.models import base_model
-from hf_factsum.seq2seq.plan import make_plan
-from hf_factsum.training.decoding import decoding_options
+from hf_factsum.training.decoding import check_generation
 from hf_factsum.training.evaluation import check_references
 from hf_factsum.training.filtering import check_selection, filter_dataset
 
@@ -34,14 +31,16 @@ GenerationOptions = Annotated[dict[str, Any], AfterValidator(generation_options)
 class Run:
     """What the steps hand on to each other."""
 
-    model: Any
-    tokenizer: Any
-    input_format: InputFormat
+    model_name: str
     data: Dataset
     eval_data: Dataset | None
     checker: Mapping[str, Any]
     seed: int
     work_dir: Path
+    model: Any = None  # the encoder-decoder, if the recipe trains one
+    tokenizer: Any = None
+    input_format: InputFormat = field(default_factory=InputFormat)
+    extractor: Extractor | None = None
     logs: list[list[dict[str, float]]] = field(default_factory=list)
 
     @property
@@ -49,20 +48,15 @@ class Run:
         return self.work_dir / "cache"
 
     def check_generation(self, options: dict[str, Any]) -> None:
-        one_token = torch.ones(1, 1, dtype=torch.long, device=self.model.device)
-        try:
-            options = decoding_options(self.model, self.tokenizer, self.input_format, options)
-            make_plan(base_model(self.model), one_token, one_token, options)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"The generation options do not work: {error}") from error
-
-    def fast_precision(self) -> torch.autocast:
-        device = self.model.device
-        return torch.autocast(device.type, torch.bfloat16, enabled=fast_bf16(device))
+        check_generation(self.model, self.tokenizer, self.input_format, options)
 
 
 class Step(Section):
     skip: bool = False
+
+    @classmethod
+    def from_keys(cls, values: dict[str, Any]) -> Self:
+        return cls.model_validate(values)
 
     def check(self, run: Run) -> None:
         """Raises what can be known from the model and the data, before the first long step."""
@@ -124,7 +118,7 @@ class Candidates(Step):
         run.check_generation(self.search())
 
     def apply(self, run: Run) -> None:
-        with run.fast_precision():
+        with fast_precision(run.model.device):
             run.data = generate_candidates(
                 run.model,
                 run.tokenizer,

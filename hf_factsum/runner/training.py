@@ -1,18 +1,21 @@
 """The steps of a recipe that train."""
 
+from abc import abstractmethod
 from copy import deepcopy
 from dataclasses import fields, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import torch
+from datasets import Dataset
 from peft import LoraConfig
 from pydantic import field_validator
 from transformers import AutoModelForSeq2SeqLM
 
 from hf_factsum.brio.arguments import BrioTrainingArguments
 from hf_factsum.brio.trainer import BrioTrainer
+from hf_factsum.data.columns import DOCUMENT, HEADLINE, SUMMARY, references
 from hf_factsum.errors import InputError
 from hf_factsum.hardware import default_device, fast_bf16
 from hf_factsum.runner.progress import show_progress
@@ -21,32 +24,30 @@ from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.settings import require_known, typed_fields
 from hf_factsum.training.models import merge_adapter, with_adapter
 
-# Training arguments that a recipe sets in one place for all of its steps.
-_SET_ELSEWHERE = {
-    **dict.fromkeys((each.name for each in fields(InputFormat)), "under `format`"),
-    **dict.fromkeys(("document_column", "summary_column"), "under `data`"),
-    **dict.fromkeys(("output_dir", "cache_dir"), "with `output_dir` at the top level"),
-    **dict.fromkeys(("num_candidates", "candidate_strategy", "candidate_options"), "in the `candidates` step"),
-    "rank_by": "in the `rank` step",
-    "seed": "at the top level",
-}
 
+class Training(Step):
+    """Its keys are those of its trainer's arguments, and `lora`, which takes those of `peft.LoraConfig`."""
 
-class Brio(Step):
-    """Its keys are those of `BrioTrainingArguments`, and `lora`, which takes those of `peft.LoraConfig`."""
-
+    arguments_class: ClassVar[Any]
+    # Training arguments that a recipe sets in one place for all of its steps.
+    set_elsewhere: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(("document_column", "summary_column"), "under `data`"),
+        **dict.fromkeys(("output_dir", "cache_dir"), "with `output_dir` at the top level"),
+        "seed": "at the top level",
+    }
     lora: dict[str, Any] | None = None
     arguments: dict[str, Any] = {}
 
     @classmethod
     def from_keys(cls, values: dict[str, Any]) -> Self:
-        require_known(values, ["skip", "lora", *(each.name for each in fields(BrioTrainingArguments))])
-        for key in values.keys() & _SET_ELSEWHERE.keys():
-            raise InputError(f"Set `{key}` {_SET_ELSEWHERE[key]}.")
+        own_keys = cls.model_fields.keys() - {"arguments"}
+        require_known(values, [*own_keys, *(each.name for each in fields(cls.arguments_class))])
+        for key in values.keys() & cls.set_elsewhere.keys():
+            raise InputError(f"Set `{key}` {cls.set_elsewhere[key]}.")
         if values.get("push_to_hub"):
             raise InputError("Recipes do not push to the Hub. Upload the saved model with `model.push_to_hub`.")
-        own = {key: values.pop(key) for key in ("skip", "lora") if key in values}
-        step = cls(**own, arguments=typed_fields(BrioTrainingArguments, values))
+        own = {key: values.pop(key) for key in own_keys if key in values}
+        step = cls(**own, arguments=typed_fields(cls.arguments_class, values))
         step.training_arguments()
         return step
 
@@ -55,7 +56,7 @@ class Brio(Step):
     def _lora_keys(cls, values: dict[str, Any] | None) -> dict[str, Any] | None:
         return None if values is None else typed_fields(LoraConfig, values)
 
-    def training_arguments(self, **fixed: Any) -> BrioTrainingArguments:
+    def training_arguments(self, **fixed: Any) -> Any:
         device = default_device()
         defaults: dict[str, Any] = {
             "bf16": fast_bf16(device) and not self.arguments.get("fp16"),
@@ -67,15 +68,16 @@ class Brio(Step):
         if self.arguments.get("load_best_model_at_end"):
             defaults["save_strategy"] = self.arguments.get("eval_strategy", "no")
             defaults["save_steps"] = self.arguments.get("eval_steps", 500)
-        return BrioTrainingArguments(**defaults | self.arguments | fixed)
+        return self.arguments_class(**defaults | self.arguments | fixed)
+
+    def arguments_for(self, run: Run, **fixed: Any) -> Any:
+        folder = run.work_dir / f"training-{len(run.logs) + 1}"
+        return self.training_arguments(output_dir=str(folder), cache_dir=str(run.cache_dir), seed=run.seed, **fixed)
 
     def peft_config(self) -> LoraConfig | None:
         return None if self.lora is None else LoraConfig(**{"task_type": "SEQ_2_SEQ_LM", **self.lora})
 
     def check(self, run: Run) -> None:
-        if self.lora is not None:
-            with torch.device("meta"):
-                with_adapter(AutoModelForSeq2SeqLM.from_config(deepcopy(run.model.config)), self.peft_config())
         checkpoint = self.arguments.get("resume_from_checkpoint")
         if checkpoint and not Path(checkpoint).is_dir():
             raise InputError(f"`resume_from_checkpoint`: {checkpoint} is not a folder.")
@@ -83,28 +85,62 @@ class Brio(Step):
             raise InputError("`metric_for_best_model` needs an `eval_strategy`.")
         with TemporaryDirectory() as folder:
             try:
-                self._trainer(replace(run, work_dir=Path(folder)))
+                self.trainer(replace(run, work_dir=Path(folder), eval_data=_stand_in(run.eval_data)))
             except (RuntimeError, ImportError, ValueError) as error:
                 raise InputError(str(error)) from error
 
     def apply(self, run: Run) -> None:
-        trainer = self._trainer(run, train_dataset=run.data, peft_config=self.peft_config())
+        trainer = self.trainer(run, train_dataset=run.data)
         show_progress(trainer, type(self).__name__)
         trainer.train(trainer.args.resume_from_checkpoint)
         run.logs.append(trainer.state.log_history)
         model = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False, keep_torch_compile=False)
-        run.model, run.tokenizer = model if self.lora is None else merge_adapter(model), trainer.processing_class
+        self.keep(run, model, trainer.processing_class)
 
-    def _trainer(self, run: Run, **options: Any) -> BrioTrainer:
-        args = self.training_arguments(
-            output_dir=str(run.work_dir / f"training-{len(run.logs) + 1}"),
-            cache_dir=str(run.cache_dir),
-            seed=run.seed,
-            **vars(run.input_format),
-        )
+    @abstractmethod
+    def trainer(self, run: Run, **options: Any) -> Any:
+        """Without a `train_dataset` among the options, it must leave the run's model as it is."""
+
+    @abstractmethod
+    def keep(self, run: Run, model: Any, tokenizer: Any) -> None:
+        """Hands the trained model on."""
+
+
+def _stand_in(data: Dataset | None) -> Dataset | None:
+    """One short row that has a reference if any of these has: enough to check the arguments against."""
+    if data is None:
+        return None
+    columns = [name for name in (DOCUMENT, HEADLINE, SUMMARY) if name in data.column_names]
+    return Dataset.from_list([{name: "A" for name in columns if name != SUMMARY or any(references(data))}])
+
+
+class Brio(Training):
+    arguments_class: ClassVar[Any] = BrioTrainingArguments
+    set_elsewhere: ClassVar[dict[str, str]] = Training.set_elsewhere | {
+        **dict.fromkeys((each.name for each in fields(InputFormat)), "under `format`"),
+        **dict.fromkeys(("num_candidates", "candidate_strategy", "candidate_options"), "in the `candidates` step"),
+        "rank_by": "in the `rank` step",
+    }
+
+    def check(self, run: Run) -> None:
+        if self.lora is not None:
+            with torch.device("meta"):
+                with_adapter(AutoModelForSeq2SeqLM.from_config(deepcopy(run.model.config)), self.peft_config())
+        super().check(run)
+
+    def trainer(self, run: Run, **options: Any) -> BrioTrainer:
         return BrioTrainer(
-            run.model, args, eval_dataset=run.eval_data, processing_class=run.tokenizer, checker=run.checker, **options
+            run.model,
+            self.arguments_for(run, **vars(run.input_format)),
+            eval_dataset=run.eval_data,
+            processing_class=run.tokenizer,
+            checker=run.checker,
+            peft_config=self.peft_config() if options else None,
+            **options,
         )
+
+    def keep(self, run: Run, model: Any, tokenizer: Any) -> None:
+        run.model, run.tokenizer = model if self.lora is None else merge_adapter(model), tokenizer
 
 
 class Finetune(Brio):

@@ -16,6 +16,13 @@ References = Sequence[str | Sequence[str]] | None
 SOURCES, REFERENCES = "sources", "references"
 
 
+class Table(NamedTuple):
+    """Asks for the score of every sentence against every target."""
+
+    targets: Sequence[str]
+    sentences: Sequence[str]
+
+
 class Scorer(ABC):
     """Maps batches of (summary, source, reference) to numbers. Higher is better.
 
@@ -29,15 +36,15 @@ class Scorer(ABC):
 
     def score(self, summaries: Sequence[str], sources: Texts = None, references: References = None) -> Scores:
         """One value for each summary under each key. A row with a list of references gets its best values."""
-        summaries = check_texts("summaries", summaries, None, blank=True)
+        summaries = check_summaries("summaries", summaries)
         for name, texts in ((SOURCES, sources), (REFERENCES, references)):
             if texts is None and name in self.needs:
                 raise InputError(f"The scorer {self.keys[0]!r} needs `{name}`.")
         if sources is not None:
-            sources = check_texts(SOURCES, sources, len(summaries), blank=SOURCES not in self.needs)
+            sources = check_targets(SOURCES, sources, summaries, SOURCES in self.needs)
         if references is None:
             return self._computed(summaries, sources, None)
-        groups = check_references(references, len(summaries), blank=REFERENCES not in self.needs)
+        groups = check_references(references, summaries, REFERENCES in self.needs)
         rows = [row for row, group in enumerate(groups) for _ in group]
         scores = self._computed(
             [summaries[row] for row in rows],
@@ -66,6 +73,13 @@ class Scorer(ABC):
     @abstractmethod
     def compute(self, summaries: Sequence[str], sources: Texts, references: Texts) -> Scores:
         """`score` on input that has been checked."""
+
+    def tables(self, tables: Sequence[Table]) -> list[list[list[float]]]:
+        """The first key's values, with a row for each target. The target stands as both source and reference."""
+        pairs = [(text, target) for table in tables for target in table.targets for text in table.sentences]
+        targets = [target for _, target in pairs]
+        values = iter(self([text for text, _ in pairs], targets, targets))
+        return [[list(islice(values, len(table.sentences))) for _ in table.targets] for table in tables]
 
     def settings(self) -> Any:
         """All that the scores depend on besides the texts, as JSON values. With None they are never cached."""
@@ -131,15 +145,25 @@ class FunctionScorer(Scorer):
             raise InputError(f"The scorer {self.keys[0]!r} must return one number for each summary.") from error
 
 
-def check_texts(name: str, texts: Any, count: int | None, blank: bool) -> list[str]:
-    return [_text(name, row, text, blank) for row, text in enumerate(_rows(name, texts, count))]
+def check_summaries(name: str, texts: Any, missing: str | None = None) -> list[str]:
+    """`missing` stands in for None, which is otherwise refused."""
+    return [_text(name, row, missing if text is None else text) for row, text in enumerate(_rows(name, texts, None))]
 
 
-def check_references(references: Any, count: int, blank: bool) -> list[list[str]]:
-    """One or more for each row."""
-    rows = _rows(REFERENCES, references, count)
+def check_targets(name: str, texts: Any, summaries: Sequence[str], needed: bool = True) -> list[str]:
+    """One for each summary. A needed one may be empty only beside an empty summary, which scores 0 anyway."""
+    rows = enumerate(_rows(name, texts, len(summaries)))
+    return [_text(name, row, text, needed and bool(summaries[row].strip())) for row, text in rows]
+
+
+def check_references(references: Any, summaries: Sequence[str], needed: bool) -> list[list[str]]:
+    """One or more for each summary."""
+    rows = _rows(REFERENCES, references, len(summaries))
     groups = [(list(each) or [""]) if isinstance(each, list | tuple) else [each] for each in rows]
-    return [[_text(REFERENCES, row, text, blank) for text in group] for row, group in enumerate(groups)]
+    return [
+        [_text(REFERENCES, row, text, needed and bool(summaries[row].strip())) for text in group]
+        for row, group in enumerate(groups)
+    ]
 
 
 def _rows(name: str, texts: Any, count: int | None) -> list[Any]:
@@ -151,9 +175,9 @@ def _rows(name: str, texts: Any, count: int | None) -> list[Any]:
     return rows
 
 
-def _text(name: str, row: int, text: Any, blank: bool) -> str:
+def _text(name: str, row: int, text: Any, needed: bool = False) -> str:
     if not isinstance(text, str):
         raise InputError(f"`{name}`, row {row}: expected text, got {type(text).__name__}.")
-    if not blank and (not text or text.isspace()):
+    if needed and (not text or text.isspace()):
         raise InputError(f"`{name}`, row {row}: the text is empty.")
     return text

@@ -1,6 +1,5 @@
 """The fact checker: finds the evidence for each summary sentence, then asks whether it entails the sentence."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -9,20 +8,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from hf_factsum.data.files import write_text
 from hf_factsum.errors import InputError
-from hf_factsum.scorers.base import SOURCES, Group, check_texts, per_pair
+from hf_factsum.scorers.base import SOURCES, Group, check_summaries, check_targets, per_pair
 from hf_factsum.scorers.calibration import Panel, choose_panel
 from hf_factsum.scorers.claims import Claim, SourceReader
 from hf_factsum.scorers.encoders import ModelScorer
 from hf_factsum.scorers.entailment import Entailment, Judgement, load_classifier
 from hf_factsum.scorers.thresholds import best_threshold
-from hf_factsum.settings import typed_fields
-from hf_factsum.text.language import detect_language
+from hf_factsum.settings import read_settings, typed_fields, write_settings
+from hf_factsum.text.language import check_language, detect_language
 from hf_factsum.text.sentences import Span
 
 _GROUPS_AT_A_TIME = 512
-_VERSION = 1  # of saved settings
 
 
 @dataclass(frozen=True)
@@ -43,10 +40,14 @@ class Verdict:
     supported: bool
     sentences: list[SentenceVerdict]
 
+    @classmethod
+    def of(cls, sentences: list[SentenceVerdict]) -> "Verdict":
+        score = min((each.score for each in sentences), default=0.0)
+        return cls(score, bool(sentences) and all(each.supported for each in sentences), sentences)
+
     def at(self, threshold: float) -> "Verdict":
         """The same scores under another threshold."""
-        sentences = [replace(each, supported=each.score >= threshold) for each in self.sentences]
-        return Verdict(self.score, self.score >= threshold, sentences)
+        return self.of([replace(each, supported=each.score >= threshold) for each in self.sentences])
 
 
 def _needs_models(claim: Claim) -> bool:
@@ -78,8 +79,7 @@ class FactChecker(ModelScorer):
         super().__post_init__()
         if not 0 < self.threshold <= 1:
             raise InputError(f"`threshold` must be above 0 and at most 1, not {self.threshold}.")
-        if self.lang is not None and not (self.lang.isalpha() and self.lang.islower() and len(self.lang) in (2, 3)):
-            raise InputError(f"`lang` must be an ISO 639 code such as en or cs, not {self.lang!r}.")
+        check_language(self.lang)
         self.keys = ("factsum", "supported")
         self._models: dict[str, Entailment] = {}
 
@@ -96,8 +96,8 @@ class FactChecker(ModelScorer):
 
     def check_many(self, sources: Sequence[str], summaries: Sequence[str]) -> list[Verdict]:
         """Faster than `check` in a loop: it works in batches, and reads each source once."""
-        summaries = check_texts("summaries", summaries, None, blank=True)
-        sources = check_texts(SOURCES, sources, len(summaries), blank=False)
+        summaries = check_summaries("summaries", summaries)
+        sources = check_targets(SOURCES, sources, summaries)
         return per_pair(sources, summaries, self._verdicts)
 
     def with_fitted_threshold(self, scores: Sequence[float], labels: Sequence[float]) -> Self:
@@ -109,17 +109,11 @@ class FactChecker(ModelScorer):
 
     def save_settings(self, path: str | Path) -> None:
         settings = {name: value for name, value in asdict(self).items() if name not in ("dtype", "device")}
-        write_text(Path(path), json.dumps({"version": _VERSION, **settings}, indent=2) + "\n")
+        write_settings(Path(path), settings)
 
     @classmethod
     def load_settings(cls, path: str | Path) -> Self:
-        try:
-            settings = dict(json.loads(Path(path).read_bytes()))
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{path} does not hold a checker's settings: {error}") from error
-        if settings.pop("version", _VERSION) != _VERSION:
-            raise InputError(f"{path} was saved by a newer hf_factsum. Upgrade to load it.")
-        return cls(**typed_fields(cls, settings))
+        return cls(**typed_fields(cls, read_settings(Path(path))))
 
     def score_groups(self, groups: list[Group]) -> Iterator[Sequence[float]]:
         return ((verdict.score, float(verdict.supported)) for verdict in self._verdicts(groups))
@@ -145,9 +139,7 @@ class FactChecker(ModelScorer):
     def _verdicts(self, groups: list[Group]) -> Iterator[Verdict]:
         for start in range(0, len(groups), _GROUPS_AT_A_TIME):
             for panel, claims in self.judge(groups[start : start + _GROUPS_AT_A_TIME]):
-                sentences = [self._sentence(panel, *each) for each in claims]
-                weakest = min((sentence.score for sentence in sentences), default=0.0)
-                yield Verdict(weakest, weakest >= self.threshold, sentences)
+                yield Verdict.of([self._sentence(panel, *each) for each in claims])
 
     def _sentence(self, panel: Panel, claim: Claim, judgements: list[Judgement]) -> SentenceVerdict:
         score = panel.probability(claim, judgements) if judgements else float(claim.copied)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from hf_factsum.scorers.evidence import SourceIndex, passages, stems
+from hf_factsum.scorers.evidence import SourceIndex, stems
 from hf_factsum.text.details import Details
-from hf_factsum.text.sentences import Span
+from hf_factsum.text.sentences import Span, split
 from hf_factsum.text.words import plain, words_and_marks
 
 _NEAREST, _NEAREST_CHARACTERS = 4, 1500
@@ -31,7 +31,7 @@ class SourceReader:
         self._sentences = {_wording(source[span.start : span.end]): span for span in reversed(self.index.spans)}
 
     def claims(self, summary: str) -> list[Claim]:
-        return [self._claim(summary[start:end]) for start, end in passages(summary, self.lang)]
+        return list(map(self._claim, split(summary, self.lang).texts))
 
     def pair(self, claim: Claim, spans: list[Span]) -> tuple[str, str]:
         """What an entailment model is asked."""

@@ -32,10 +32,10 @@ def score_dataset(
     """The scores under each key. Where the column `summaries` holds a list for each row, so do they."""
     reads = {_SUMMARIES: summaries}
     if sources is not None:
-        require_text(data, sources, optional=SOURCES not in scorer.needs)
+        require_text(data, sources, optional=SOURCES not in scorer.needs, beside=summaries)
         reads[SOURCES] = sources
     if references is not None:
-        require_text(data, references, optional=REFERENCES not in scorer.needs, lists=True)
+        require_text(data, references, optional=REFERENCES not in scorer.needs, lists=True, beside=summaries)
         reads[REFERENCES] = references
     elif REFERENCES in scorer.needs:
         raise missing_column(SUMMARY, data.column_names, f"The scorer {scorer.keys[0]!r} needs references. ")

@@ -11,14 +11,20 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoTokenizer
 
-from hf_factsum.checkpoints import fingerprint, load
-from hf_factsum.errors import InputError, unknown
-from hf_factsum.hardware import Result, batches_by_length, default_device, fast_bf16, run_batches
+from hf_factsum.checkpoints import fingerprint, load, window_tokens
+from hf_factsum.errors import unknown
+from hf_factsum.hardware import (
+    Result,
+    batches_by_length,
+    default_device,
+    encoder_batch_tokens,
+    fast_bf16,
+    named_device,
+    run_batches,
+)
 from hf_factsum.scorers.base import GroupScorer
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
-_USUAL_LIMIT = 512
-_CPU_TOKENS, _ACCELERATOR_TOKENS = 1024, 32768  # in one batch
 
 _loaded: WeakValueDictionary[Any, "Encoder"] = WeakValueDictionary()
 
@@ -36,10 +42,7 @@ class ModelScorer(GroupScorer):
     device: str | None = None
 
     def __post_init__(self) -> None:
-        try:
-            self._device = torch.empty(0, device=self.device).device if self.device else default_device()
-        except (RuntimeError, AssertionError) as error:
-            raise InputError(f"`device` is {self.device!r}, which this machine does not have.") from error
+        self._device = named_device(self.device) if self.device else default_device()
         dtype = self.dtype or ("bfloat16" if fast_bf16(self._device) else "float32")
         if dtype not in _DTYPES:
             raise unknown("`dtype`", dtype, _DTYPES)
@@ -65,10 +68,7 @@ class Encoder:
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model, self.tokenizer = model.eval().requires_grad_(False), tokenizer
-        positions = getattr(model.config, "max_position_embeddings", _USUAL_LIMIT)
-        # RoBERTa's first positions are taken by its padding offset.
-        offset = getattr(getattr(model.base_model, "embeddings", None), "padding_idx", -1) + 1
-        self.max_tokens: int = min(tokenizer.model_max_length, positions - offset)
+        self.max_tokens = window_tokens(model.config, tokenizer)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -87,7 +87,5 @@ class Encoder:
             with torch.autocast(device.type, enabled=False):  # a trainer's mixed precision must not change scores
                 return forward(**{name: padded(batch, name) for name in rows[0]})
 
-        batches = batches_by_length(
-            [len(row["input_ids"]) for row in rows], _CPU_TOKENS if device.type == "cpu" else _ACCELERATOR_TOKENS
-        )
+        batches = batches_by_length([len(row["input_ids"]) for row in rows], encoder_batch_tokens(device))
         return run_batches(run_batch, batches, lambda _: f"{self.model.name_or_path} does not fit: use a smaller one.")

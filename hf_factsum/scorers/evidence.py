@@ -5,38 +5,27 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from hf_factsum.text.sentences import Span, sentence_spans
+from hf_factsum.text.sentences import Span, split
 from hf_factsum.text.words import plain, words
 
 _STEM = 5  # letters: enough to tell words apart, few enough to match most inflected forms
-_LONGEST = 600  # characters; text without full stops is taken in pieces of this size
+
+
+def stem(word: str, lang: str) -> str:
+    """Czech's negation prefix goes, so that a claim finds the sentence that says its opposite."""
+    word = word.removeprefix("ne") if lang == "cs" and len(word) > 4 else word
+    return word if word.isdigit() else word[:_STEM]
 
 
 def stems(text: str, lang: str) -> set[str]:
-    """Czech's negation prefix goes, so that a claim finds the sentence that says its opposite."""
-    found = (word.removeprefix("ne") if lang == "cs" and len(word) > 4 else word for word in words(text))
-    return {word if word.isdigit() else word[:_STEM] for word in found}
-
-
-def passages(text: str, lang: str) -> list[Span]:
-    """The sentences, with any that is too long for a model in pieces."""
-    pieces = []
-    for start, stop in sentence_spans(text, lang):
-        while stop - start > _LONGEST:
-            middle = start + min(_LONGEST, (stop - start) // 2 + 40)  # leaves no scrap at the end
-            space = text.rfind(" ", start + _LONGEST // 3, middle)
-            end = space if space > 0 else middle
-            pieces.append(Span(start, end))
-            start = end + (space > 0)
-        pieces.append(Span(start, stop))
-    return pieces
+    return {stem(word, lang) for word in words(text)}
 
 
 class SourceIndex:
     """A source's sentences by the words in them, built once for all of its summaries."""
 
     def __init__(self, text: str, lang: str) -> None:
-        self.text, self.lang, self.spans = text, lang, passages(text, lang)
+        self.text, self.lang, self.spans = split(text, lang)
         self._sentences_with: dict[str, list[int]] = defaultdict(list)
         for number, (start, end) in enumerate(self.spans):
             for stem in stems(text[start:end], lang):

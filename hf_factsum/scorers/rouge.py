@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
+from itertools import chain, pairwise
 from typing import Any, Literal, get_args
 
+import numpy as np
 from rapidfuzz.distance import LCSseq
+from rapidfuzz.process import cdist
 
 from hf_factsum.errors import unknown
-from hf_factsum.scorers.base import REFERENCES, SOURCES, Group, GroupScorer
+from hf_factsum.scorers.base import REFERENCES, SOURCES, Group, GroupScorer, Table
 from hf_factsum.text.words import ascii_words, ngrams, words, words_and_marks
 
 _KEYS = ("rouge", "rouge1", "rouge2", "rougeL", "rougeLsum")
@@ -18,12 +21,31 @@ Measure = Literal["fmeasure", "precision", "recall"]
 MEASURES = get_args(Measure)
 
 
-def measured(measure: Measure, hits: float, summary_size: int, target_size: int) -> float:
-    if not hits:
-        return 0.0
+def measured(measure: Measure, hits: Any, summary_size: Any, target_size: Any) -> Any:
+    """For numbers, or arrays of them."""
     if measure == "fmeasure":
-        return 2 * hits / (summary_size + target_size)
-    return hits / (summary_size if measure == "precision" else target_size)
+        size = (summary_size + target_size) / 2
+    else:
+        size = summary_size if measure == "precision" else target_size
+    return hits / (abs(size) + (hits == 0))
+
+
+class SharedGrams:
+    """Texts as strings with a character for each n-gram that some target has, for rapidfuzz to compare in bulk."""
+
+    def __init__(self, targets: list[list[str]], texts: list[list[str]], size: int) -> None:
+        grams: Any = iter if size == 1 else pairwise
+        code = {gram: chr(place) for place, gram in enumerate(dict.fromkeys(chain(*map(grams, targets))))}.get
+        self.targets, self.texts = (
+            ["".join(filter(None, map(code, grams(text)))) for text in side] for side in (targets, texts)
+        )
+        self.sorted_texts = ["".join(sorted(text)) if len(text) > 1 else text for text in self.texts]
+        self.target_sizes, self.sizes = (np.array(list(map(len, side))) - size + 1 for side in (targets, texts))
+
+
+def overlaps(targets: list[str], sorted_texts: list[str]) -> Any:
+    """[targets, texts]: the characters in common, which in sorted strings are their longest common subsequence."""
+    return cdist(["".join(sorted(target)) for target in targets], sorted_texts, scorer=LCSseq.similarity)
 
 
 class _Text:
@@ -71,6 +93,24 @@ class Rouge(GroupScorer):
     def settings(self) -> Any:
         return ["rouge", asdict(self)]
 
+    def tables(self, tables: Sequence[Table]) -> list[list[list[float]]]:
+        if self.keys[0] == "rougeLsum":
+            return super().tables(tables)
+        return [self._table(*table) if all(table) else [[] for _ in table.targets] for table in tables]
+
+    def _table(self, targets: Sequence[str], sentences: Sequence[str]) -> list[list[float]]:
+        tokens = [list(map(_TOKENS[self.tokens], side)) for side in (targets, sentences)]
+        one, two = (SharedGrams(tokens[0], tokens[1], size) for size in (1, 2))
+        values = {
+            key: measured(self.measure, hits, grams.sizes, grams.target_sizes[:, None])
+            for key, grams, hits in (
+                ("rouge1", one, overlaps(one.targets, one.sorted_texts)),
+                ("rouge2", two, overlaps(two.targets, two.sorted_texts)),
+                ("rougeL", one, cdist(one.targets, one.texts, scorer=LCSseq.similarity)),
+            )
+        }
+        return (_mean(values) if self.keys[0] == "rouge" else values[self.keys[0]]).tolist()
+
     def score_groups(self, groups: list[Group]) -> Iterator[Sequence[float]]:
         wanted = {*self.keys, *(_KEYS[1:4] if "rouge" in self.keys else ())}
         measure = partial(measured, self.measure)
@@ -91,7 +131,7 @@ class Rouge(GroupScorer):
                         values["rougeL"] if one_line else measure(_union_hits(summary, target), *lengths)
                     )
                 if "rouge" in wanted:
-                    values["rouge"] = (values["rouge1"] + values["rouge2"] + values["rougeL"]) / 3
+                    values["rouge"] = _mean(values)
                 yield [values[key] for key in self.keys]
 
 
@@ -101,6 +141,10 @@ class RougeRaw(Rouge):
 
     keys: tuple[str, ...] = _KEYS[1:]
     tokens: Literal["words", "raw", "ascii"] = "raw"
+
+
+def _mean(values: dict[str, Any]) -> Any:
+    return (values["rouge1"] + values["rouge2"] + values["rougeL"]) / 3
 
 
 def _overlap(summary: Counter[Any], target: Counter[Any]) -> int:

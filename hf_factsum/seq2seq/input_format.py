@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, Self
 
 import torch
 
+from hf_factsum.checkpoints import save_settings, saved_settings
 from hf_factsum.errors import InputError
 from hf_factsum.seq2seq.models import base_model, max_positions
 
-SAVED_AS, _VERSION = "hf_factsum", 1
+SAVED_AS = "hf_factsum"
 _USUAL_SOURCE, _USUAL_TARGET = 1024, 128
 _NO_LIMIT = 1_000_000  # tokenizers without a limit report a huge one
 
@@ -45,16 +46,10 @@ class InputFormat:
     @classmethod
     def saved_in(cls, model: Any, tokenizer: Any) -> Self:
         """`model` may be None."""
-        config = None if model is None else base_model(model).config
-        fields = dict(tokenizer.init_kwargs.get(SAVED_AS) or getattr(config, SAVED_AS, {}))
-        if fields.pop("version", _VERSION) > _VERSION:
-            raise InputError(f"{tokenizer.name_or_path} was saved by a newer hf_factsum. Upgrade to load it.")
-        return cls(**fields)
+        return cls(**saved_settings(SAVED_AS, None if model is None else base_model(model).config, tokenizer))
 
     def save_in(self, model: Any, tokenizer: Any) -> None:
-        """In the tokenizer's config too, because an adapter is saved without the model's."""
-        tokenizer.init_kwargs[SAVED_AS] = {"version": _VERSION, **asdict(self)}
-        setattr(base_model(model).config, SAVED_AS, tokenizer.init_kwargs[SAVED_AS])
+        save_settings(SAVED_AS, asdict(self), base_model(model).config, tokenizer)
 
     def completed(self, model: Any, tokenizer: Any) -> Self:
         """Fills in the saved format, then the checkpoint's own limits, and checks the result. `model` may be None."""

@@ -7,6 +7,7 @@ from typing import Any
 from torch import nn
 from transformers import PreTrainedModel
 
+from hf_factsum.checkpoints import text_positions
 from hf_factsum.errors import InputError
 
 
@@ -36,11 +37,8 @@ def max_positions(model: nn.Module, side: str) -> int | None:
     """How many tokens of text the "encoder" or "decoder" has positions for; None with relative positions."""
     config = base_model(model).config
     config = getattr(config, side, config)
-    limit = getattr(config, f"max_{side}_position_embeddings", getattr(config, "max_position_embeddings", None))
-    if limit is None:
+    if (limit := text_positions(config, side)) is None:
         return None
-    if "roberta" in config.model_type or config.model_type == "camembert":  # they count from after the padding id
-        limit -= config.pad_token_id + 1
     peft_config: Any = getattr(model, "active_peft_config", None)
     return int(limit - (peft_config.num_virtual_tokens if learns_prompts(model) else 0))
 

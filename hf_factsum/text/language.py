@@ -2,9 +2,16 @@
 
 import py3langid
 
+from hf_factsum.errors import InputError
+
 _ENOUGH = 2000  # characters
 
 
 def detect_language(text: str) -> str:
     """An ISO 639 code, such as `en` or `cs`."""
     return str(py3langid.classify(text[:_ENOUGH])[0])
+
+
+def check_language(lang: object) -> None:
+    if lang is not None and not (isinstance(lang, str) and lang.isalpha() and lang.islower() and len(lang) in (2, 3)):
+        raise InputError(f"`lang` must be an ISO 639 code such as en or cs, not {lang!r}.")

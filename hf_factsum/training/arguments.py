@@ -1,9 +1,9 @@
-"""The arguments that every trainer of summarizers has."""
+"""The arguments that trainers share."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from transformers import Seq2SeqTrainingArguments
+from transformers import Seq2SeqTrainingArguments, TrainingArguments
 
 from hf_factsum.errors import InputError
 from hf_factsum.seq2seq.input_format import InputFormat
@@ -14,20 +14,15 @@ def option(default: Any, text: str) -> Any:
 
 
 @dataclass
-class SummaryTrainingArguments(Seq2SeqTrainingArguments):
-    """The stock arguments, plus the input format, the columns, and evaluation by scorers."""
+class MethodArguments(TrainingArguments):
+    """The stock arguments, plus the columns and evaluation by scorers."""
 
-    max_source_tokens: int | None = option(None, "Where sources are cut. Default: the model's own limit.")
-    max_target_tokens: int | None = option(None, "Where summaries are cut. Default: 128, or the checkpoint's if more.")
-    prefix: str | None = option(None, "The task prefix. Default: the checkpoint's, such as T5's 'summarize: '.")
-    headline: bool | None = option(None, "Put the `headline` column before each document.")
-    lang: str | None = option(None, "The language token of mBART and its like. Default: detected from the documents.")
     document_column: str | None = option(None, "The column of documents, if it has none of the usual names.")
     summary_column: str | None = option(None, "The column of references, if it has none of the usual names.")
     eval_scorers: list[str] | None = option(
         None,
-        "Scorers for the summaries generated in evaluation. Default with `predict_with_generate` and no "
-        "`compute_metrics`: factsum, and rouge if there are references. `metric_for_best_model` adds its own.",
+        "Scorers for the summaries made in evaluation; `metric_for_best_model` adds its own. Default without "
+        "`compute_metrics`: rouge if there are references, and factsum with `predict_with_generate`.",
     )
     greater_is_better: bool | None = option(None, "For the best checkpoint. Default: true, except for loss terms.")
     disable_dropout: bool = option(False, "Train without the model's dropout. The saved config keeps it.")
@@ -47,6 +42,17 @@ class SummaryTrainingArguments(Seq2SeqTrainingArguments):
         if self.greater_is_better is None and (self.metric_for_best_model or "").endswith("cross_entropy"):
             self.greater_is_better = False
         super().__post_init__()
+
+
+@dataclass
+class SummaryTrainingArguments(MethodArguments, Seq2SeqTrainingArguments):
+    """For encoder-decoders: the input format too."""
+
+    max_source_tokens: int | None = option(None, "Where sources are cut. Default: the model's own limit.")
+    max_target_tokens: int | None = option(None, "Where summaries are cut. Default: 128, or the checkpoint's if more.")
+    prefix: str | None = option(None, "The task prefix. Default: the checkpoint's, such as T5's 'summarize: '.")
+    headline: bool | None = option(None, "Put the `headline` column before each document.")
+    lang: str | None = option(None, "The language token of mBART and its like. Default: detected from the documents.")
 
     @property
     def input_format(self) -> InputFormat:

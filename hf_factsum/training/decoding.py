@@ -1,5 +1,6 @@
 """Writes summaries for a data set: candidates for training, and output to measure."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,12 @@ from hf_factsum.errors import InputError
 from hf_factsum.hardware import batches_by_length, free_memory, run_batches
 from hf_factsum.seq2seq.backbone import find_backbone
 from hf_factsum.seq2seq.generation import generate
-from hf_factsum.seq2seq.input_format import InputFormat, pad_sources
+from hf_factsum.seq2seq.input_format import InputFormat, Source, pad_sources
 from hf_factsum.seq2seq.models import base_model, evaluating, learns_prompts
+from hf_factsum.seq2seq.plan import make_plan
 from hf_factsum.training.sources import encode_rows, source_columns
 
-# (documents in a shard, hypotheses in a batch). Larger batches are no faster.
-_CPU_SIZES, _ACCELERATOR_SIZES = (32, 256), (2048, 8192)
+_CPU_HYPOTHESES, _ACCELERATOR_HYPOTHESES = 256, 8192  # larger batches are no faster
 
 
 def as_keywords(options: dict[str, Any]) -> dict[str, Any]:
@@ -59,28 +60,16 @@ def write_summaries(
     """Adds `column`: for each row, the list of texts that `generate` returns with `options`."""
     base = base_model(model)
     options = decoding_options(model, tokenizer, input_format, options)
-    sampling = _setting(base, options, "do_sample")
-    shard_rows, hypotheses = _CPU_SIZES if base.device.type == "cpu" else _ACCELERATOR_SIZES
 
     def compute(rows: Columns, first_row: int) -> Columns:
         sources = encode_rows(rows, input_format, tokenizer)
-        seeds = row_seeds(seed, [source.seen for source in sources])
+        advice = "Row {} does not fit alone. Lower `max_source_tokens` or `num_candidates`."
 
-        def decode(batch: list[int]) -> list[list[str]]:
-            inputs = pad_sources([sources[row].ids for row in batch], tokenizer)
-            output = generate(model, **inputs, seeds=[seeds[row] for row in batch] if sampling else None, **options)
-            texts = decode_texts(tokenizer, output)
-            each = len(texts) // len(batch)
-            return [texts[start : start + each] for start in range(0, len(texts), each)]
+        def work(batch: list[int]) -> list[list[str]]:
+            return generate_texts(model, tokenizer, [sources[row] for row in batch], options, seed)
 
-        lengths = [len(source.ids) for source in sources]
-        size = batch_size or _documents_that_fit(model, options, max(lengths), hypotheses)
-        summaries = run_batches(
-            decode,
-            batches_by_length(lengths, size * max(lengths), size),
-            lambda row: f"Row {first_row + row} does not fit alone. Lower `max_source_tokens` or `num_candidates`.",
-        )
-        return {column: summaries}
+        batches = source_batches(model, sources, options, batch_size)
+        return {column: run_batches(work, batches, lambda row: advice.format(first_row + row))}
 
     def settings() -> Any:
         if not all(isinstance(value, int | float | str | list | None) for value in options.values()):
@@ -98,10 +87,43 @@ def write_summaries(
             name=name,
             reads=source_columns(data, input_format, document_column),
             writes={column: pa.large_list(pa.large_string())},
-            shard_rows=max(shard_rows, batch_size or 0),
+            shard_rows=max(documents_at_a_time(base.device), batch_size or 0),
             settings=settings,
             cache_dir=cache_dir,
         )
+
+
+def documents_at_a_time(device: torch.device) -> int:
+    """How many a data step summarizes before it saves and shows progress."""
+    return 32 if device.type == "cpu" else 2048
+
+
+def source_batches(
+    model: Any, sources: Sequence[Source], options: dict[str, Any], size: int | None = None
+) -> Iterator[list[int]]:
+    lengths = [len(source.ids) for source in sources]
+    size = size or _documents_that_fit(model, options, max(lengths))
+    return batches_by_length(lengths, size * max(lengths), size)
+
+
+def generate_texts(
+    model: Any, tokenizer: Any, sources: Sequence[Source], options: dict[str, Any], seed: int
+) -> list[list[str]]:
+    """For each source of one batch, the texts that `generate` returns."""
+    sampling = _setting(base_model(model), options, "do_sample")
+    seeds = row_seeds(seed, [source.seen for source in sources]) if sampling else None
+    output = generate(model, **pad_sources([source.ids for source in sources], tokenizer), seeds=seeds, **options)
+    texts, each = decode_texts(tokenizer, output), len(output) // len(sources)
+    return [texts[start : start + each] for start in range(0, len(texts), each)]
+
+
+def check_generation(model: Any, tokenizer: Any, input_format: InputFormat, options: dict[str, Any]) -> None:
+    base = base_model(model)
+    one_token = torch.ones(1, 1, dtype=torch.long, device=base.device)
+    try:
+        make_plan(base, one_token, one_token, decoding_options(model, tokenizer, input_format, options))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The generation options do not work: {error}") from error
 
 
 def decode_texts(tokenizer: Any, ids: Any) -> list[str]:
@@ -113,7 +135,7 @@ def _setting(model: Any, options: dict[str, Any], name: str) -> Any:
     return options.get(name, getattr(model.generation_config, name))
 
 
-def _documents_that_fit(model: Any, options: dict[str, Any], source_tokens: int, max_hypotheses: int) -> int:
+def _documents_that_fit(model: Any, options: dict[str, Any], source_tokens: int) -> int:
     """An estimate that fills half of the free memory. A batch that still does not fit is halved."""
     base = base_model(model)
     config = base.config.get_text_config(decoder=True)
@@ -124,4 +146,5 @@ def _documents_that_fit(model: Any, options: dict[str, Any], source_tokens: int,
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else base.dtype
     caches = 2 * config.num_hidden_layers * config.hidden_size * dtype.itemsize * entries
     scores = 3 * 4 * slots * config.vocab_size
+    max_hypotheses = _CPU_HYPOTHESES if device == "cpu" else _ACCELERATOR_HYPOTHESES
     return max(1, min(max_hypotheses // slots, free_memory(base.device) // 2 // (caches + scores)))

@@ -4,9 +4,8 @@ from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
-from transformers.utils import find_adapter_config_file
 
-from hf_factsum.checkpoints import load, load_trained
+from hf_factsum.checkpoints import is_adapter, load, load_trained
 from hf_factsum.errors import InputError
 from hf_factsum.hardware import default_device
 from hf_factsum.seq2seq.models import base_model, require_encoder_decoder
@@ -16,16 +15,17 @@ _SAMPLING_SETTINGS = ("temperature", "top_k", "top_p", "min_p", "top_h", "typica
 
 def load_summarizer(model: Any, tokenizer: Any = None, device: torch.device | None = None) -> tuple[Any, Any]:
     """A name is loaded in fp32, with a saved adapter merged in. A missing tokenizer is the model's own."""
-    if not isinstance(model, torch.nn.Module):
-        name = str(model)
-        model = _load_weights(name).to(device or default_device())
-    else:
-        name = base_model(model).name_or_path
+    if isinstance(model, torch.nn.Module):
+        return model, own_tokenizer(base_model(model).name_or_path, tokenizer)
+    return _load_weights(str(model)).to(device or default_device()), own_tokenizer(str(model), tokenizer)
+
+
+def own_tokenizer(name: str, tokenizer: Any) -> Any:
     if tokenizer is None and not name:
         raise InputError("The model has no name to find its tokenizer by. Pass the tokenizer too.")
     if tokenizer is None or isinstance(tokenizer, str):
         tokenizer = load(AutoTokenizer, tokenizer or name)
-    return model, tokenizer
+    return tokenizer
 
 
 def with_adapter(model: Any, peft_config: Any) -> Any:
@@ -64,11 +64,7 @@ def make_savable(config: Any) -> None:
 
 
 def _load_weights(name: str) -> Any:
-    try:
-        is_adapter = find_adapter_config_file(name) is not None
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot load the model {name!r}: {error}") from error
-    if is_adapter:
+    if is_adapter(name):
         from peft import PeftConfig, PeftModel
 
         config = PeftConfig.from_pretrained(name)

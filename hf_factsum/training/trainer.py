@@ -1,4 +1,4 @@
-"""What the trainers of summarizers share: loading, the input format, exact accumulation, logging and evaluation."""
+"""What all trainers share: raw data in, exact accumulation, a log of each loss term, and evaluation by scorers."""
 
 import logging
 from collections import defaultdict
@@ -12,35 +12,30 @@ from typing import Any
 import torch
 from datasets import Dataset
 from torch import Tensor
-from transformers import Seq2SeqTrainer, set_seed
+from transformers import Trainer, set_seed
 
 from hf_factsum.data.columns import with_usual_names
 from hf_factsum.errors import InputError
 from hf_factsum.hardware import memory_advice
-from hf_factsum.seq2seq.generation import generate
-from hf_factsum.seq2seq.likelihood import IGNORED
-from hf_factsum.seq2seq.models import base_model
 from hf_factsum.training import evaluation
-from hf_factsum.training.arguments import SummaryTrainingArguments
-from hf_factsum.training.decoding import decode_texts, decoding_options
-from hf_factsum.training.models import load_summarizer, make_savable, with_adapter
+from hf_factsum.training.arguments import MethodArguments
 from hf_factsum.training.modules import call_through, without_dropout
-from hf_factsum.training.sources import add_seen_source, settle_format
 from hf_factsum.training.terms import Tally, stacked
 
 logger = logging.getLogger(__name__)
 Batch = dict[str, Tensor]
 
 
-class SummaryTrainer(Seq2SeqTrainer):
-    """A method supplies its arguments' class, its collator, its data preparation and its loss terms.
+class MethodTrainer(Trainer):
+    """A method supplies its arguments' class, its model, its collator, its data preparation and its loss terms.
 
     Each term is a sum divided by its count over the whole accumulation window and all processes, so an update does not
     depend on how its rows were split into batches.
     """
 
-    arguments_class: type[SummaryTrainingArguments]
+    arguments_class: type[MethodArguments]
     term_names: tuple[str, ...]
+    smaller_input: str  # the argument to lower when memory runs out
 
     def __init__(
         self,
@@ -65,35 +60,18 @@ class SummaryTrainer(Seq2SeqTrainer):
             args._n_gpu = 1
         args.remove_unused_columns = False  # the collator reads text
         set_seed(args.seed)
-        model, tokenizer = load_summarizer(model, processing_class, args.device)
+        model, tokenizer = self.load_model(model, processing_class, args, peft_config)
         tokenizer = deepcopy(tokenizer)  # it gets the input format, and the caller's may serve other models
-        if peft_config is not None:
-            model = with_adapter(model, peft_config)
-
-        base = base_model(model)
-        use_cache = getattr(base.config, "use_cache", True)
         super().__init__(model, args, data_collator, train_dataset, eval_dataset, tokenizer, **kwargs)
-        base.config.use_cache = use_cache  # `Trainer` switches it off, and that would be saved
-        if args.generation_config is not None:
-            base.generation_config = self.model.generation_config
         self.model_accepts_loss_kwargs = False
         self._tallies: dict[bool, Tally] = defaultdict(Tally)  # for training and for evaluation
         self.checker = {"fast": True, **(checker or {})}
         self._scorers = evaluation.evaluation_scorers(args, self.checker)
-        args.predict_with_generate |= bool(self._scorers or self.compute_metrics)
+        self.cache_dir = Path(args.cache_dir or Path(args.output_dir) / "_cache")  # `_*` is never pushed to the Hub
 
         eval_sets = eval_dataset if isinstance(eval_dataset, dict) else {"": eval_dataset}
-        first = next((data for data in (train_dataset, *eval_sets.values()) if data is not None), None)
-        self.input_format = (
-            args.input_format.completed(model, tokenizer)
-            if first is None
-            else settle_format(model, tokenizer, first, args.input_format, args.document_column)
-        )
-        self.input_format.save_in(model, tokenizer)
-        base.generation_config.update(**self.input_format.language_options(model, tokenizer))
-        make_savable(base.generation_config)
+        self.settle(next((data for data in (train_dataset, *eval_sets.values()) if data is not None), None))
         self.data_collator = data_collator or self.make_collator()
-        self.cache_dir = Path(args.cache_dir or Path(args.output_dir) / "_cache")  # `_*` is never pushed to the Hub
         if eval_dataset is not None:
             prepared = {name: self._prepared(data, training=False) for name, data in eval_sets.items()}
             self.eval_dataset = prepared if isinstance(eval_dataset, dict) else prepared[""]
@@ -102,6 +80,13 @@ class SummaryTrainer(Seq2SeqTrainer):
                 evaluation.check_best_metric(args, terms, self._scorers or [])
         if train_dataset is not None:
             self.train_dataset = self._prepared(train_dataset, training=True)
+
+    def load_model(self, model: Any, tokenizer: Any, args: Any, peft_config: Any) -> tuple[Any, Any]:
+        raise NotImplementedError
+
+    def settle(self, data: Dataset | None) -> None:
+        """Decides the input format, given the first data set if there is one, and stores it with the model."""
+        raise NotImplementedError
 
     def make_collator(self) -> Any:
         raise NotImplementedError
@@ -124,17 +109,24 @@ class SummaryTrainer(Seq2SeqTrainer):
     def term_sums(self, model: Any, batch: Batch) -> dict[str, Tensor]:
         raise NotImplementedError
 
+    def wants_summaries(self) -> bool:
+        """Whether evaluation goes beyond the loss."""
+        raise NotImplementedError
+
+    def summaries_of(self, predictions: Any, data: Dataset) -> list[str]:
+        raise NotImplementedError
+
     def _prepared(self, data: Dataset, training: bool) -> Dataset:
         data = with_usual_names(data, document=self.args.document_column, summary=self.args.summary_column)
         if not training:
             evaluation.check_references(data, self._scorers or [])
-        data = add_seen_source(self.model, self.processing_class, data, input_format=self.input_format)
         return self.prepare(data, training)
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
         advice = (
             f"Lower `per_device_train_batch_size` (now {self.args.per_device_train_batch_size}) and raise "
-            "`gradient_accumulation_steps`, which gives the same updates; or lower `max_source_tokens`, or use LoRA."
+            f"`gradient_accumulation_steps`, which gives the same updates; or lower `{self.smaller_input}`, "
+            "or use LoRA."
         )
         with memory_advice(advice), without_dropout(self.model) if self.args.disable_dropout else nullcontext():
             output = super().train(*args, **kwargs)
@@ -183,24 +175,6 @@ class SummaryTrainer(Seq2SeqTrainer):
     def get_test_dataloader(self, test_dataset: Dataset) -> Any:
         return super().get_test_dataloader(self._prepared(test_dataset, training=False))
 
-    @torch.no_grad()
-    def prediction_step(
-        self, model: Any, inputs: Batch, prediction_loss_only: bool, ignore_keys: Any = None, **gen_kwargs: Any
-    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
-        inputs = self._prepare_inputs(inputs)
-        loss = self.compute_loss(model, inputs)
-        if prediction_loss_only:
-            return loss, None, None
-        given = gen_kwargs or getattr(self, "_gen_kwargs", {})
-        if self.args.generation_config is not None:
-            given = {"generation_config": base_model(self.model).generation_config} | given
-        if given.get("num_return_sequences", 1) != 1:
-            raise InputError("Evaluation scores one summary for each row: remove `num_return_sequences`.")
-        options = decoding_options(self.model, self.processing_class, self.input_format, given)
-        with self.accelerator.autocast():
-            summaries = generate(self.model, inputs["input_ids"], inputs["attention_mask"], **options)
-        return loss, summaries, inputs["labels"]
-
     def evaluation_loop(
         self,
         dataloader: Any,
@@ -209,20 +183,16 @@ class SummaryTrainer(Seq2SeqTrainer):
         ignore_keys: Any = None,
         metric_key_prefix: str = "eval",
     ) -> Any:
-        generating = description == "Prediction" or self.args.predict_with_generate
-        generating &= not self.args.prediction_loss_only
+        loss_only = self.args.prediction_loss_only or not (description == "Prediction" or self.wants_summaries())
         with memory_advice(f"Lower `per_device_eval_batch_size` (now {self.args.per_device_eval_batch_size})."):
-            output = super().evaluation_loop(dataloader, description, not generating, ignore_keys, metric_key_prefix)
+            output = super().evaluation_loop(dataloader, description, loss_only, ignore_keys, metric_key_prefix)
         weights = self.term_weights()
         metrics = self._tallies[False].pop(weights, self._summed)
         output.metrics.pop(f"{metric_key_prefix}_loss", None)
         if metrics:  # documents alone have no loss
             metrics["loss"] = sum(weights[name] * value for name, value in metrics.items())
         if output.predictions is not None:
-            output.predictions[output.predictions == IGNORED] = self.processing_class.pad_token_id
-            if self._scorers is None and self.args.predict_with_generate and not self.compute_metrics:
-                self._scorers = evaluation.default_scorers(dataloader.dataset, self.checker)
-            summaries = decode_texts(self.processing_class, output.predictions)
+            summaries = self.summaries_of(output.predictions, dataloader.dataset)
             metrics |= evaluation.mean_scores(summaries, dataloader.dataset, self._scorers or [])
         for name, value in metrics.items():  # what `compute_metrics` gave under the same name stays
             output.metrics.setdefault(f"{metric_key_prefix}_{name}", value)

@@ -1,7 +1,7 @@
-"""Lets `evaluate.load` find this package's metrics by name, offline and from any folder.
+"""Lets `evaluate.load` find this package's metrics by name, and `transformers.pipeline` its task.
 
-`evaluate` has no plugin mechanism, so its module factory is wrapped when, and only if, it gets imported. Every
-interpreter runs this file at start, so it imports nothing that is not loaded already.
+Neither library has a plugin mechanism, so each is told when, and only if, it gets imported. Every interpreter runs
+this file at start, so it imports nothing that is not loaded already.
 """
 
 import sys
@@ -12,17 +12,16 @@ if TYPE_CHECKING:
     from typing import Any
 
 METRICS = ("bertsource", "factsum", "rouge_raw", "rouge_cs")
-_LOADING = "evaluate.loading"
 
 
 def install() -> None:
-    if _LOADING in sys.modules:
-        _wrap(sys.modules[_LOADING])
-    else:
-        sys.meta_path.insert(0, _Finder())
+    for name, tell in _AFTER_IMPORT.items():
+        if name in sys.modules:
+            tell(sys.modules[name])
+    sys.meta_path.insert(0, _Finder())
 
 
-def _wrap(loading: "Any") -> None:
+def _add_metrics(loading: "Any") -> None:
     factory = loading.evaluation_module_factory
 
     def evaluation_module_factory(path: str, *args: "Any", **kwargs: "Any") -> "Any":
@@ -33,9 +32,16 @@ def _wrap(loading: "Any") -> None:
     loading.evaluation_module_factory = evaluation_module_factory
 
 
+def _add_task(_: "Any") -> None:
+    __import__("hf_factsum.summarizer.pipeline")
+
+
+_AFTER_IMPORT = {"evaluate.loading": _add_metrics, "transformers.pipelines": _add_task}
+
+
 class _Finder:
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "ModuleSpec | None":
-        if name != _LOADING:
+        if name not in _AFTER_IMPORT:
             return None
         from importlib.machinery import PathFinder
 
@@ -45,7 +51,7 @@ class _Finder:
 
             def exec_module(module: "Any") -> None:
                 execute(module)
-                _wrap(module)
+                _AFTER_IMPORT[name](module)
 
             spec.loader.exec_module = exec_module
         return spec

@@ -1,0 +1,1 @@
+"""Training data for a model that rewrites extracts as coherent text."""

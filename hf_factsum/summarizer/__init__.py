@@ -1,0 +1,1 @@
+"""Inference: any model, on documents of any length, with its output checked."""

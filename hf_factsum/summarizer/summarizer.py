@@ -1,0 +1,205 @@
+"""The front door for inference."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self, overload
+
+import torch
+from huggingface_hub import HfApi
+
+from hf_factsum.errors import InputError
+from hf_factsum.extractive.baselines import baseline
+from hf_factsum.extractive.loading import TrainedExtractor, is_extractive
+from hf_factsum.extractive.selection import Extract, Extractor
+from hf_factsum.hardware import default_device, named_device
+from hf_factsum.scorers.base import check_summaries
+from hf_factsum.scorers.checker import FactChecker, Verdict
+from hf_factsum.seq2seq.input_format import InputFormat
+from hf_factsum.settings import typed_fields
+from hf_factsum.summarizer import folders
+from hf_factsum.summarizer.guard import Guard, Part
+from hf_factsum.summarizer.results import Summary, copied
+from hf_factsum.summarizer.writer import Writer
+from hf_factsum.text.language import check_language
+from hf_factsum.text.sentences import Sentences, split
+from hf_factsum.training.decoding import documents_at_a_time
+from hf_factsum.training.models import load_summarizer
+
+DEFAULT_MODEL = "google/flan-t5-base"
+Texts = Sequence[str | None] | None
+
+
+class Summarizer:
+    """Summarizes texts of any length, and by default returns only what they support. See docs/summarizing.md.
+
+    Args:
+        model: An encoder-decoder, an extractive model, a name of either, or `first`, `lead-N`, `textrank` or `oracle`.
+        extractor: Picks the sentences that `model` then rewrites. Default: the one that `model` was saved with.
+        guard: Off, the result is the model's plain output, unchecked.
+        num_candidates: How many summaries the guard chooses from. Default: `num_beams` if that is given, or 16.
+        checker: A `FactChecker`, or its options.
+        num_sentences: With `max_words` and `block_trigrams`, how much an extractor picks.
+        input_format: Overrides for the format saved with the model, such as `max_source_tokens`.
+        generation: Options for `generate`.
+    """
+
+    def __init__(
+        self,
+        model: Any = DEFAULT_MODEL,
+        tokenizer: Any = None,
+        *,
+        extractor: Any = None,
+        guard: bool = True,
+        num_candidates: int | None = None,
+        checker: FactChecker | Mapping[str, Any] | None = None,
+        lang: str | None = None,
+        num_sentences: int | None = None,
+        max_words: int | None = None,
+        block_trigrams: bool | None = None,
+        input_format: InputFormat | None = None,
+        device: str | torch.device | None = None,
+        seed: int = 0,
+        **generation: Any,
+    ) -> None:
+        check_language(lang)
+        self.guard, self.lang, self.device = guard, lang, named_device(device) if device else default_device()
+        if not isinstance(checker, FactChecker):
+            checker = FactChecker(**typed_fields(FactChecker, checker or {}))
+        if device and not checker.device:
+            checker = replace(checker, device=str(device))
+        self.checker = replace(checker, lang=lang) if lang else checker
+        self.extractor: Extractor | None = None
+        self.writer: Writer | None = None
+
+        if isinstance(model, Extractor) or (isinstance(model, str) and baseline(model)):
+            self.extractor = folders.load_extractor(model, self.device)
+        elif is_extractive(model):
+            self.extractor = TrainedExtractor(model, tokenizer, self.device)
+        if self.extractor is None:
+            if not isinstance(model, torch.nn.Module):
+                saved = folders.saved_options(str(model), self.device)
+                extractor, generation = extractor or saved.get("extractor"), saved | generation
+                generation.pop("extractor", None)
+            self.extractor = folders.load_extractor(extractor, self.device) if extractor else None
+            model, tokenizer = load_summarizer(model, tokenizer, self.device)
+            self.writer = Writer(
+                model, tokenizer, input_format or InputFormat(), generation, guard, num_candidates, seed
+            )
+        elif unused := [*generation, *["extractor"] * bool(extractor), *["input_format"] * bool(input_format)]:
+            raise InputError(f"`{unused[0]}` does not apply: this model picks sentences, and writes none.")
+
+        if self.extractor is not None:
+            self.extractor = copy(self.extractor)
+            self.extractor.selection = self.extractor.selection.changed(num_sentences, max_words, block_trigrams)
+        elif (num_sentences, max_words, block_trigrams) != (None, None, None):
+            raise InputError(
+                "`num_sentences`, `max_words` and `block_trigrams` are for models that pick sentences. "
+                "Limit this one with `max_new_tokens`."
+            )
+
+    @classmethod
+    def from_pretrained(cls, name_or_path: str | Path = DEFAULT_MODEL, **options: Any) -> Self:
+        """From a Hub id, a folder or a baseline's name."""
+        return cls(name_or_path, **options)
+
+    @overload
+    def __call__(self, texts: str, references: str | None = None, headlines: str | None = None) -> Summary: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def __call__(
+        self, texts: Sequence[str | None], references: Texts = None, headlines: Texts = None
+    ) -> list[Summary]: ...
+
+    def __call__(self, texts: Any, references: Any = None, headlines: Any = None) -> Summary | list[Summary]:
+        """A result for a text, or one for each of a list.
+
+        Args:
+            references: Only the oracle reads them.
+            headlines: Only a model that was trained with headlines reads them.
+        """
+        if isinstance(texts, str):
+            return self([texts], *(None if each is None else [each] for each in (references, headlines)))[0]
+        texts = _texts("texts", texts, None)
+        others = [
+            None if values is None else _texts(name, values, len(texts))
+            for name, values in (("references", references), ("headlines", headlines))
+        ]
+        size, results = self.rows_at_a_time(), []
+        for start in range(0, len(texts), size):
+            part = slice(start, start + size)
+            results += self._summarize(texts[part], *(values and values[part] for values in others))
+        return results
+
+    def rows_at_a_time(self) -> int:
+        return documents_at_a_time(self.device)
+
+    def _summarize(self, texts: list[str], references: list[str] | None, headlines: list[str] | None) -> list[Summary]:
+        documents = [split(text, self.lang) for text in texts]
+        extracts = [Extract(document.spans) for document in documents]
+        if self.extractor is not None:
+            extracts = self.extractor.extract(documents, references)
+        written = {} if self.writer is None else self._written(self.writer, documents, extracts, headlines)
+        results = []
+        for row, (document, (spans, note)) in enumerate(zip(documents, extracts, strict=True)):
+            sentences = copied(document.text, spans if self.writer is None else [])
+            verdict = Verdict.of(sentences) if self.guard else None
+            result = written.get(row, Summary("\n".join(each.text for each in sentences), "extracted", verdict))
+            if not document.spans:
+                note = "The document has no words." if document.text.strip() else "The document is empty."
+            if not result.text:
+                result, note = replace(result, outcome="empty"), note or "The model wrote nothing."
+            results.append(replace(result, note=note, spans=spans if self.extractor else result.spans))
+        return results
+
+    def _written(
+        self, writer: Writer, documents: list[Sentences], extracts: list[Extract], headlines: list[str] | None
+    ) -> dict[int, Summary]:
+        by_format: dict[InputFormat, list[Part]] = {}
+        for row, ((text, lang, _), extract) in enumerate(zip(documents, extracts, strict=True)):
+            if extract.spans:
+                input_format, headline = writer.format_for(lang), headlines[row] if headlines else None
+                for spans, read in writer.parts(text, extract.spans, self.extractor is not None, headline, lang):
+                    by_format.setdefault(input_format, []).append(Part(row, spans, read, self.extractor is not None))
+        for input_format, own in by_format.items():
+            for part, candidates in zip(own, writer.write([part.text for part in own], input_format), strict=True):
+                part.candidates = candidates
+        parts = [part for own in by_format.values() for part in own]
+        if self.guard:
+            return Guard(self.checker, documents).summaries(parts)
+        rows: dict[int, list[str]] = {}
+        for part in parts:
+            rows.setdefault(part.row, []).append(part.candidates[0])
+        return {
+            row: Summary("\n".join(dict.fromkeys(filter(None, texts))), "unchecked", parts=len(texts))
+            for row, texts in rows.items()
+        }
+
+    def save_pretrained(self, folder: str | Path) -> None:
+        """The models, with their format, selection and generation options. The guard's options are not saved."""
+        folder = Path(folder).expanduser()
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix="_saving", dir=folder) as staging:
+            folders.save_parts(Path(staging), self.extractor, self.writer)
+            folders.replace_model(folder, Path(staging))
+
+    def push_to_hub(self, repo_id: str, *, private: bool = True, token: str | None = None) -> str:
+        """Uploads what `save_pretrained` writes, and returns the repo's full id."""
+        api = HfApi(token=token)
+        with TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+            api.upload_folder(repo_id=repo_id, folder_path=folder, delete_patterns=list(folders.LOADED_WITH_A_MODEL))
+        return repo_id
+
+
+def _texts(name: str, values: Any, count: int | None) -> list[str]:
+    """A missing text is an empty one."""
+    if isinstance(values, Mapping) or hasattr(values, "column_names") or hasattr(values, "columns"):
+        raise InputError(f"`{name}` must be texts, not a table. Pass one column, as in data['document'].")
+    texts = check_summaries(name, values, missing="")
+    if count is not None and len(texts) != count:
+        raise InputError(f"There are {count} `texts` but {len(texts)} `{name}`.")
+    return texts
