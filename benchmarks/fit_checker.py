@@ -15,14 +15,14 @@ from hf_factsum.scorers.base import per_pair
 
 # Only entailment can count for a claim. CTKFacts has refuted claims but none that merely lack support, so a free
 # constant would learn to pass those.
-BOUNDS = [(None, 0), (None, 0), *[(0, None), (None, 0)] * 2]
+BOUNDS = [(None, 0)] * 3 + [(0, None)] * 2
 RIDGE = 0.003
 
 
-def examples(folder, name, lang):
+def examples(folder, name, checker):
     """Each summary's features for the claims that models judge, its label, and a weight that evens out the labels."""
     rows = labelled.tuning_rows(folder, name)
-    judged = per_pair([row["document"] for row in rows], [row["summary"] for row in rows], FactChecker(lang).judge)
+    judged = per_pair([row["document"] for row in rows], [row["summary"] for row in rows], checker.judge)
     labels = [row["label"] for row in rows]
     return [
         (np.array(found), label, 0.5 / labels.count(label))
@@ -44,5 +44,7 @@ def fit(rows):
 
 if __name__ == "__main__":
     for lang, names in (("en", labelled.TUNING.keys() - {labelled.CZECH}), ("cs", [labelled.CZECH])):
-        weights = fit([row for name in sorted(names) for row in examples(Path(sys.argv[1]), name, lang)])
-        print(f'"{lang}": {tuple(weights.round(3).tolist())},')
+        for fast in (False, True):
+            checker = FactChecker(lang, fast)
+            weights = fit([row for name in sorted(names) for row in examples(Path(sys.argv[1]), name, checker)])
+            print(f'("{lang}", {fast}): {tuple(weights.round(3).tolist())},')

@@ -21,6 +21,7 @@ METRICS = {
     "rouge1": ("rouge_raw", {"measure": "precision"}, "rouge1"),
     "rouge2": ("rouge_raw", {"measure": "precision"}, "rouge2"),
     "rougeL": ("rouge_raw", {"measure": "precision"}, "rougeL"),
+    "rouge_cs": ("rouge_cs", {"measure": "precision"}, "rouge_cs2"),
     "bertsource": ("bertsource", {}, "bertsource"),
 }
 SETS = (*labelled.MAIN, labelled.CZECH, *labelled.OTHER)

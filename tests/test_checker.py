@@ -1,11 +1,13 @@
 import math
+from types import SimpleNamespace
 
 import pytest
+import tiny
 import torch
 import transformers
 
 from hf_factsum import FactChecker, InputError
-from hf_factsum.scorers import calibration, deberta
+from hf_factsum.scorers import calibration, deberta, instructed
 from hf_factsum.scorers.claims import SourceReader
 from hf_factsum.scorers.entailment import Judgement
 from hf_factsum.text.details import Details
@@ -27,16 +29,30 @@ def test_a_named_model_gives_its_own_probability_and_the_weakest_sentence_counts
     assert verdict.score == min(sentence.score for sentence in verdict.sentences)
 
 
-def test_the_default_combines_two_models_and_missing_details(monkeypatch):
-    answers = {calibration.ENGLISH_MODEL: Judgement(1.0, 0.0), calibration.LARGE_MODEL: Judgement(-2.0, 0.8)}
+@pytest.mark.parametrize(
+    ("sentence", "first", "log_odds"),
+    [
+        ("The race was won.", -2.0, 1 - 3 * 0.8 + 0.25 * -2 + 2 * 1.5),
+        ("The race was won.", -5.0, 1 - 3 * 0.8 + 0.25 * -5 + 2 * 0.4 * -5),  # the second model is not asked
+        ("The race in Brno", -2.0, 1 - 0.5 - 3 * 0.8 + 0.25 * -2 + 2 * 0.4 * -2),  # nor here
+    ],
+)
+def test_the_default_combines_two_models_and_missing_details(monkeypatch, sentence, first, log_odds):
+    answers = {calibration.LARGE_MODEL: Judgement(first, 0.8), calibration.INSTRUCTED_MODEL: Judgement(1.5, 0.0)}
     monkeypatch.setattr(FactChecker, "_entailment", lambda _, name: lambda pairs: [answers[name]] * len(pairs))
-    monkeypatch.setitem(calibration.WEIGHTS, "en", (1, -0.5, 0.25, -3, 1, -2))
-    [sentence] = FactChecker("en").check(SOURCE, "The race in Brno").sentences
-    assert sentence.score == pytest.approx(1 / (1 + math.exp(-(1 - 0.5 + 0.25 * 1 - 3 * 0 + 1 * -2 - 2 * 0.8))))
-    assert (sentence.contradicted, sentence.unsupported_spans) == (True, [(12, 16)])
-    assert FactChecker("en", fast=True).check(SOURCE, "The race in Brno").score == pytest.approx(
-        1 / (1 + math.exp(-1))
-    )
+    monkeypatch.setitem(calibration.WEIGHTS, ("en", False), (1, -0.5, -3, 0.25, 2))
+    [verdict] = FactChecker("en").check(SOURCE, sentence).sentences
+    assert verdict.score == pytest.approx(1 / (1 + math.exp(-log_odds)))
+    assert (verdict.contradicted, verdict.unsupported_spans) == (log_odds < 0, [(12, 16)] * ("Brno" in sentence))
+
+
+@pytest.mark.parametrize("changes", [{}, {"tie_word_embeddings": False, "feed_forward_proj": "gated-gelu"}])
+def test_the_first_answer_of_t5_equals_the_stock_pass(changes):
+    model = tiny.model("t5", **changes)
+    batch = tiny.batch(model)
+    expected = model(**batch, decoder_input_ids=torch.zeros(5, 1, dtype=torch.long)).logits[:, 0, [3, 19, 2]]
+    tokenizer = SimpleNamespace(encode=lambda text, **_: [{"Yes": 3, "It": 19, "No": 2}[text]])
+    torch.testing.assert_close(instructed.FirstAnswer(model, tokenizer)(**batch), expected, atol=1e-4, rtol=1e-4)
 
 
 def test_scores_depend_on_neither_batch_nor_order(nli_dir, data):

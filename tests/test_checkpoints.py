@@ -51,9 +51,10 @@ CZECH = {
 }
 
 
+@pytest.mark.parametrize("fast", [False, True])
 @pytest.mark.parametrize("case", [ENGLISH, CZECH])
-def test_the_checker_cannot_be_gamed_anywhere_in_a_long_source(case):
-    checker, fact = FactChecker(), case["fact"]
+def test_the_checker_cannot_be_gamed_anywhere_in_a_long_source(case, fast):
+    checker, fact = FactChecker(fast=fast), case["fact"]
     false = [fact.replace(*change) for change in case["changes"]]
     summaries = [fact, case["paraphrase"], *false, f"{fact} {false[2]} {case['paraphrase']}"]
     for before in (0, 300, 600):

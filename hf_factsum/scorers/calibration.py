@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from hf_factsum.scorers.claims import Claim
 from hf_factsum.scorers.entailment import Judgement
@@ -10,40 +11,74 @@ from hf_factsum.scorers.entailment import Judgement
 ENGLISH_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 MULTILINGUAL_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 LARGE_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
+INSTRUCTED_MODEL = "google/flan-t5-large"
 
-# For `Panel.features`, in order. benchmarks/fit_checker.py fits them.
-WEIGHTS = {"en": (0.0, -1.378, 0.04, 0.0, 0.189, -0.175), "cs": (0.0, 0.0, 0.201, -0.434)}
-_ONE_MODEL = (0.0, 0.0, 1.0, 0.0)  # its own probability
-_FOREIGN_LOG_ODDS = 4.0
+# For `Panel.features`, in order, by language and `fast`. benchmarks/fit_checker.py fits them.
+WEIGHTS = {
+    ("en", False): (-0.02, -1.37, -0.325, 0.075, 0.294),
+    ("en", True): (0.0, -1.081, 0.0, 0.195),
+    ("cs", False): (0.0, 0.0, -0.434, 0.201),
+    ("cs", True): (0.0, 0.0, -0.489, 0.292),
+}
+_OWN_PROBABILITY = (0.0, 0.0, 0.0, 1.0)
+
+
+class Reader(NamedTuple):
+    model: str
+    premise: Literal["nearest", "context"]  # which of a claim's spans it reads
 
 
 @dataclass(frozen=True)
 class Panel:
-    """The first model reads a claim's nearest sentences, and a second one their wider context."""
+    """Models that are asked in turn, and a logistic regression on their answers."""
 
-    models: tuple[str, ...]
+    readers: tuple[Reader, ...]
     weights: tuple[float, ...]
-    second_is_foreign: bool = False
 
-    def heard(self, judgements: Sequence[Judgement]) -> Sequence[Judgement]:
-        """The English model can misread a Czech verb with full confidence, so there it only settles doubt."""
-        if not self.second_is_foreign:
-            return judgements
-        first, second = judgements
-        nudge = max(-_FOREIGN_LOG_ODDS, min(_FOREIGN_LOG_ODDS, second.log_odds))
-        return [Judgement(first.log_odds + nudge, first.contradiction)]
+    def goes_on(self, claim: Claim, answers: Sequence[Judgement]) -> bool:
+        """Whether the next model is worth asking."""
+        return len(answers) < len(self.readers)
 
-    def features(self, claim: Claim, judgements: Sequence[Judgement]) -> list[float]:
-        """A constant, whether a detail is missing, and each answer's log-odds and probability of contradiction."""
-        return [1.0, float(bool(claim.missing)), *(value for answer in self.heard(judgements) for value in answer)]
+    def log_odds(self, answers: Sequence[Judgement]) -> list[float]:
+        return [answer.log_odds for answer in answers]
 
-    def probability(self, claim: Claim, judgements: Sequence[Judgement]) -> float:
-        pairs = zip(self.weights, self.features(claim, judgements), strict=True)
+    def features(self, claim: Claim, answers: Sequence[Judgement]) -> list[float]:
+        """A constant, whether a detail is missing, the first model's probability of contradiction, and log-odds."""
+        return [1.0, float(bool(claim.missing)), answers[0].contradiction, *self.log_odds(answers)]
+
+    def probability(self, claim: Claim, answers: Sequence[Judgement]) -> float:
+        pairs = zip(self.weights, self.features(claim, answers), strict=True)
         return 0.5 + 0.5 * math.tanh(sum(weight * value for weight, value in pairs) / 2)
 
 
+class _SecondOpinion(Panel):
+    """The second model's gain is in catching what the first lets pass, so it is spared the plain failures."""
+
+    hopeless, usual_ratio = -4.0, 0.4  # the first's log-odds; and the second's to them
+
+    def goes_on(self, claim: Claim, answers: Sequence[Judgement]) -> bool:
+        return super().goes_on(claim, answers) and not (claim.missing or answers[0].log_odds < self.hopeless)
+
+    def log_odds(self, answers: Sequence[Judgement]) -> list[float]:
+        return [*super().log_odds(answers), self.usual_ratio * answers[0].log_odds][:2]
+
+
+class _ForeignSecond(Panel):
+    """An English model can misread a Czech verb with full confidence, so there it only settles doubt."""
+
+    most = 4.0
+
+    def log_odds(self, answers: Sequence[Judgement]) -> list[float]:
+        first, second = super().log_odds(answers)
+        return [first + max(-self.most, min(self.most, second))]
+
+
 def choose_panel(lang: str, model: str | None, fast: bool) -> Panel:
-    first = model or (ENGLISH_MODEL if lang == "en" else MULTILINGUAL_MODEL)
-    if model or fast or lang not in WEIGHTS:
-        return Panel((first,), _ONE_MODEL)
-    return Panel((first, LARGE_MODEL), WEIGHTS[lang], second_is_foreign=lang != "en")
+    small = Reader(model or (ENGLISH_MODEL if lang == "en" else MULTILINGUAL_MODEL), "nearest")
+    weights = None if model else WEIGHTS.get((lang, fast))
+    if fast or weights is None:
+        return Panel((small,), weights or _OWN_PROBABILITY)
+    large = Reader(LARGE_MODEL, "context")
+    if lang == "en":
+        return _SecondOpinion((large, Reader(INSTRUCTED_MODEL, "context")), weights)
+    return _ForeignSecond((small, large), weights)

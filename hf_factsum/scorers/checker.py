@@ -50,10 +50,6 @@ class Verdict:
         return self.of([replace(each, supported=each.score >= threshold) for each in self.sentences])
 
 
-def _needs_models(claim: Claim) -> bool:
-    return bool(claim.evidence) and not claim.copied
-
-
 def require_both_labels(labels: Sequence[float]) -> None:
     if set(labels) != {0, 1}:
         raise InputError("Fitting a threshold needs labels of 1 (supported) and 0 (not), and some of each.")
@@ -65,8 +61,8 @@ class FactChecker(ModelScorer):
 
     Attributes:
         lang: The sources' language, detected for each one by default.
-        fast: Asks only one base-size model, and gives its own probability.
-        model: Any NLI checkpoint, to be asked alone.
+        fast: Asks only one base-size model.
+        model: Any NLI checkpoint, to be asked alone. The score is then its own probability.
         threshold: The score from which a sentence counts as supported.
     """
 
@@ -120,21 +116,25 @@ class FactChecker(ModelScorer):
 
     def judge(self, groups: list[Group]) -> list[tuple[Panel, list[tuple[Claim, list[Judgement]]]]]:
         """For each summary, its claims and the models' answers. A copied claim, or one without evidence, has none."""
-        asked: dict[str, list[tuple[str, str]]] = defaultdict(list)
-        summaries = []
+        summaries, hearings = [], []
         for group in groups:
-            reader = SourceReader(group.target, self.lang or detect_language(group.target))
-            panel = choose_panel(reader.lang, self.model, self.fast)
-            for claims in map(reader.claims, group.summaries):
-                summaries.append((panel, claims))
-                for claim in filter(_needs_models, claims):
-                    for model, spans in zip(panel.models, (claim.nearest, claim.context), strict=False):
-                        asked[model].append(reader.pair(claim, spans))
-        answers = {model: iter(self._entailment(model)(pairs)) for model, pairs in asked.items()}
-        return [
-            (panel, [(each, [next(answers[m]) for m in panel.models if _needs_models(each)]) for each in claims])
-            for panel, claims in summaries
-        ]
+            source = SourceReader(group.target, self.lang or detect_language(group.target))
+            panel = choose_panel(source.lang, self.model, self.fast)
+            for claims in map(source.claims, group.summaries):
+                own: list[tuple[Claim, list[Judgement]]] = [(claim, []) for claim in claims]
+                summaries.append((panel, own))
+                hearings += [(source, panel, *each) for each in own if each[0].evidence and not each[0].copied]
+        while hearings:
+            asked: dict[str, list[tuple[tuple[str, str], list[Judgement]]]] = defaultdict(list)
+            for source, panel, claim, answers in hearings:
+                model, premise = panel.readers[len(answers)]
+                asked[model].append((source.pair(claim, getattr(claim, premise)), answers))
+            for model, questions in asked.items():
+                given = self._entailment(model)([pair for pair, _ in questions])
+                for (_, answers), answer in zip(questions, given, strict=True):
+                    answers.append(answer)
+            hearings = [each for each in hearings if each[1].goes_on(*each[2:])]
+        return summaries
 
     def _verdicts(self, groups: list[Group]) -> Iterator[Verdict]:
         for start in range(0, len(groups), _GROUPS_AT_A_TIME):
@@ -144,7 +144,7 @@ class FactChecker(ModelScorer):
     def _sentence(self, panel: Panel, claim: Claim, judgements: list[Judgement]) -> SentenceVerdict:
         score = panel.probability(claim, judgements) if judgements else float(claim.copied)
         supported = score >= self.threshold
-        contradicted = bool(judgements) and not supported and panel.heard(judgements)[-1].contradiction > 0.5
+        contradicted = bool(judgements) and not supported and judgements[0].contradiction > 0.5
         return SentenceVerdict(claim.text, score, supported, contradicted, claim.evidence, claim.missing)
 
     def _entailment(self, name: str) -> Entailment:

@@ -1,15 +1,15 @@
-"""Any natural language inference checkpoint, as the odds of entailment and of contradiction."""
+"""Any natural language inference checkpoint, or Flan-T5, as the odds of entailment and of contradiction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from transformers import AutoModelForSequenceClassification
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
 
-from hf_factsum.checkpoints import load_trained
+from hf_factsum.checkpoints import load, load_trained
 from hf_factsum.errors import InputError
-from hf_factsum.scorers import deberta
+from hf_factsum.scorers import deberta, instructed
 from hf_factsum.scorers.encoders import Encoder
 
 
@@ -19,22 +19,25 @@ class Judgement(NamedTuple):
 
 
 def load_classifier(name: str, **options: Any) -> Any:
-    return load_trained(AutoModelForSequenceClassification, name, **options)
+    writes = instructed.supports(load(AutoConfig, name))
+    return load_trained(AutoModelForSeq2SeqLM if writes else AutoModelForSequenceClassification, name, **options)
 
 
 class Entailment:
     def __init__(self, encoder: Encoder) -> None:
         self.encoder, model = encoder, encoder.model
+        self._asks = instructed.supports(model.config)
         labels = [label.lower() for _, label in sorted(model.config.id2label.items())]
+        labels = list(instructed.ANSWERS) if self._asks else labels
         self._entails = torch.tensor([label.startswith("entail") for label in labels], device=model.device)
         self._contradicts = torch.tensor([label.startswith("contradict") for label in labels], device=model.device)
         if self._entails.sum() != 1 or len(labels) < 2:
             raise InputError(f"{model.name_or_path} is not an entailment model: its labels are {labels}.")
-        self._logits = (
-            deberta.FastDeberta(model, encoder.max_tokens)
-            if deberta.supports(model.config)
-            else lambda **inputs: model(**inputs).logits
-        )
+        self._logits: Callable[..., Tensor] = lambda **inputs: model(**inputs).logits
+        if self._asks:
+            self._logits = instructed.FirstAnswer(model, encoder.tokenizer)
+        elif deberta.supports(model.config):
+            self._logits = deberta.FastDeberta(model, encoder.max_tokens)
 
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[Judgement]:
         """For each (premise, claim). Equal pairs are run once."""
@@ -42,7 +45,10 @@ class Entailment:
         if not distinct:
             return []
         premises, claims = map(list, zip(*distinct, strict=True))
-        encoded = self.encoder.tokenizer(premises, claims, truncation=True, max_length=self.encoder.max_tokens)
+        if self._asks:  # T5 has no last position, so nothing is cut
+            encoded = self.encoder.tokenizer(list(map(instructed.QUESTION.format, premises, claims)), verbose=False)
+        else:
+            encoded = self.encoder.tokenizer(premises, claims, truncation=True, max_length=self.encoder.max_tokens)
         rows = [dict(zip(encoded, values, strict=True)) for values in zip(*encoded.values(), strict=True)]
         by_pair = dict(zip(distinct, self.encoder.run(rows, self._judge), strict=True))
         return [by_pair[pair] for pair in pairs]
