@@ -1,5 +1,6 @@
 """Loading checkpoints, and telling one model from another."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import torch
 import xxhash
-from transformers.utils import find_adapter_config_file, logging
+from transformers.utils import cached_file, logging
 
 from hf_factsum.errors import InputError
 from hf_factsum.settings import with_version, without_version
@@ -80,11 +81,20 @@ def save_settings(key: str, settings: dict[str, Any], config: Any, tokenizer: An
     setattr(config, key, with_version(settings))
 
 
-def is_adapter(name: str) -> bool:
+def find_file(name: str, file: str) -> Path | None:
+    """A checkpoint's file, if it has one. A checkpoint that cannot be reached fails later, when it is loaded."""
+    lenient = {f"_raise_exceptions_for_{kind}": False for kind in ("missing_entries", "connection_errors")}
     try:
-        return find_adapter_config_file(name) is not None
+        path = cached_file(name, file, **lenient)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot load the model {name!r}: {error}") from error
+    return None if path is None else Path(path)
+
+
+def adapter_settings(name: str) -> dict[str, Any] | None:
+    """None unless the checkpoint is a PEFT adapter."""
+    path = find_file(name, "adapter_config.json")
+    return None if path is None else dict(json.loads(path.read_bytes()))
 
 
 def fingerprint(model: Any, tokenizer: Any) -> str:

@@ -77,6 +77,41 @@ def test_evidence_is_found_anywhere_even_without_full_stops(filler):
         assert sum(end - start for start, end in spans) <= 1500
 
 
+@pytest.mark.parametrize(
+    ("lang", "source", "summary"),
+    [
+        ("cs", "Cenu dostal ppor. Novák. Pokutu dostal ppor. Svoboda.", "Cenu dostal ppor. Svoboda."),
+        ("cs", "Anna hraje za 1. FC Slovácko. Petr hraje za 1. FK Příbram.", "Anna hraje za 1. FK Příbram."),
+        ("en", "The prize went to Ald. Poe. The fine went to Ald. Day.", "The prize went to Ald. Day."),
+        ("en", "Ann: Hi. I crashed the car.\nBo: Hi. I was at home.", "Bo: Hi. I crashed the car."),
+        ("en", "It is not true that\nSmith stole the money.", "Smith stole the money."),
+        ("en", "nobody says mr . smith stole it .", "smith stole it ."),
+    ],
+)
+def test_pieces_of_sentences_do_not_count_as_copies(lang, source, summary):
+    reader = SourceReader(source, lang)
+    assert [claim.copied for claim in reader.claims(summary)] == [False]
+    assert all(claim.copied for claim in reader.claims(source))
+
+
+@pytest.mark.parametrize(
+    "summary", ["1. Ann won the race.\n2. Bo lost a match.", "- Ann won the race\n* Bo lost a match"]
+)
+@pytest.mark.parametrize("lang", ["en", "cs"])
+def test_list_markers_are_no_claims(summary, lang):
+    assert [claim.copied for claim in SourceReader(SOURCE, lang).claims(summary)] == [True, True]
+
+
+def test_a_label_can_be_named_and_a_mistaken_language_is(nli_dir):
+    scores = [
+        FactChecker("en", model=nli_dir, entailment_label=label)(["Bo won."], [SOURCE])[0]
+        for label in (None, "not_entailment")
+    ]
+    assert sum(scores) == pytest.approx(1)
+    with pytest.raises(InputError, match="code 'cs'"):
+        FactChecker("cz")
+
+
 def test_a_summary_without_full_stops_is_checked_to_its_end():
     claims = SourceReader(SOURCE, "en").claims("and so on " * 300 + "Zed")
     assert max(len(claim.text) for claim in claims) <= 600
@@ -99,6 +134,20 @@ def test_a_summary_without_full_stops_is_checked_to_its_end():
             "Zelenka counted 235,000 in May, and Ann's may be right.",
             ["Zelenka", "May"],
         ),
+        (
+            "en",
+            "Twenty-five paid two hundred, or $1,500,000.",
+            "25 paid 200, or $1.5 million, not 2.5 million.",
+            ["2.5"],
+        ),
+        (
+            "en",
+            "In China, 25 came from the United States.",
+            "- Officials shouldn't count twenty-five Chinese in the US.",
+            [],
+        ),
+        ("en", "In Iran, Mark paid 1,200 at 0.125.", "In Iraq, Mary paid 200 at 125.", ["Iraq", "Mary", "200", "125"]),
+        ("cs", "Byla nová a měla právo.", "Přijel Novák po Praze.", ["Novák", "Praze"]),
         ("en", "Ann Lee won in Leeds.", "ann lee didn't win in aberdeen.", ["aberdeen"]),
         (
             "cs",

@@ -11,6 +11,7 @@ from conftest import judged
 
 from hf_factsum import FactChecker, read_dataset
 from hf_factsum.cli.main import main
+from hf_factsum.scorers import calibration
 
 HOSTILE = "</div><script>alert(1)</script> \x1b[31m [bold] {{ 7*7 }}"
 ROWS = [
@@ -33,6 +34,7 @@ def command(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(
         FactChecker, "_entailment", lambda *_: lambda pairs: [judged(scores.get(c, 0.1)) for _, c in pairs]
     )
+    monkeypatch.setattr(calibration, "WEIGHTS", {})  # the one model's own probability
     monkeypatch.chdir(tmp_path)
     Path("in.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
     return lambda line: (main(line.split()), *capsys.readouterr())
@@ -63,7 +65,8 @@ def test_text_stays_text_in_the_page_and_in_a_spreadsheet(command):
     assert all(row["document"] in "".join(texts) for row in ROWS)
     rows = read_dataset("out.csv")
     assert rows.column_names == [*ROWS[0], "factsum", "supported", "sentences"]
-    assert (rows[0]["id"], rows[1]["summary"][:5]) == ("007", "'=Zed")
+    assert (rows[0]["id"], rows[1]["summary"][:5]) == ("007", "=Zed ")
+    assert ",'=Zed" in Path("out.csv").read_text(encoding="utf-8")
 
 
 def test_a_fitted_threshold_is_used_again(command):

@@ -131,6 +131,14 @@ def test_resuming_gives_the_unbroken_result(build, tmp_path):
     torch.testing.assert_close(resumed, expected)
 
 
+def test_evaluation_follows_each_data_set(build, articles):
+    trainer = build(trainer={"eval_dataset": articles})
+    assert "eval_rouge" in trainer.evaluate()
+    assert "test_rouge" not in trainer.predict(articles.select_columns(["document"])).metrics
+    with pytest.raises(InputError, match="Row 20: `summary` is empty"):
+        trainer.evaluate(articles.add_item({"id": "", "document": "Ann won.", "summary": ""}))
+
+
 def test_a_users_labels_are_used_and_checked(build, articles, model_dir, encoder_dir):
     own = Dataset.from_list([{"text": "Ann won. Bo lost.", "sentence_labels": [False, True]}] * 2)
     trainer = build(data=own)

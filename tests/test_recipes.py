@@ -5,7 +5,7 @@ import torch
 import yaml
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from hf_factsum import FactChecker, Summarizer, read_dataset
+from hf_factsum import FactChecker, Summarizer, label_sentences, read_dataset
 from hf_factsum.analysis.comparison import compare, format_table, verdict
 from hf_factsum.analysis.measures import measure
 from hf_factsum.cli.main import main
@@ -93,6 +93,17 @@ def test_the_thesis_recipes_save_the_system_that_they_report_on(
     assert [any("eval_loss" in entry for entry in log) for log in logs] == [True] * (picks + writes)
     recorded = tmp_path / "out/_run/recipe.yaml"
     assert load_recipe(str(recorded)).to_yaml() == recorded.read_text()
+
+
+def test_own_labels_need_no_references_and_pairs_are_checked_first(tmp_path, capsys, articles, encoder_dir, model_dir):
+    label_sentences(articles).remove_columns("summary").to_json(tmp_path / "data.jsonl")
+    flags = ["--data", str(tmp_path / "data.jsonl"), "--output-dir", str(tmp_path / "out")]
+    settings = [f"extractive.model={encoder_dir}", "pairs.num_sentences=7", "format.max_source_tokens=60"]
+    settings += ["format.max_target_tokens=9"]
+    assert main(["run", "ext-r-rw", *flags, "--model", model_dir, *(f"--set={each}" for each in settings)]) == 2
+    assert "No row gives a pair" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+    assert main(["run", "ext-r", *flags, "--model", encoder_dir]) == 0
 
 
 def test_a_recipe_extends_others(tmp_path):

@@ -2,12 +2,18 @@ import textwrap
 import unicodedata
 from random import Random
 
+import numpy as np
 import pytest
 from conftest import judged
+from datasets import Dataset
 from rouge_score.rouge_scorer import RougeScorer
 
 from hf_factsum import FactChecker, InputError, get_scorer, read_dataset
-from hf_factsum.text.sentences import sentence_spans
+from hf_factsum.scorers import calibration
+from hf_factsum.scorers.base import Scorer, means
+from hf_factsum.scorers.dataset import score_dataset
+from hf_factsum.text.sentences import sentence_spans, split
+from hf_factsum.text.words import words
 
 VARIANTS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 
@@ -65,6 +71,7 @@ def test_faithful_puts_supported_summaries_first_by_rouge(monkeypatch):
     monkeypatch.setattr(
         FactChecker, "_entailment", lambda *_: lambda pairs: [judged(entailed[claim]) for _, claim in pairs]
     )
+    monkeypatch.setattr(calibration, "WEIGHTS", {})  # the one model's own probability
     sources = ["Ann won the race today."] * 4
     for references in (["Bo won the race."] * 4, None):
         scores = get_scorer("faithful")(list(entailed), sources, references)
@@ -81,6 +88,12 @@ def test_faithful_puts_supported_summaries_first_by_rouge(monkeypatch):
         ("en", ["it is tokenized .", "so is this ."], " "),
         ("en", ["ann: are you there", "bo: yes", "Ann: good"], "\n"),
         ("en", ["a line for each sentence", "all in small letters"], "\n"),
+        (
+            "en",
+            [f"{name} sales rose in the last quarter of this long year" for name in ("Tablets", "iPhone", "Laptop")],
+            "\n",
+        ),
+        ("cs", ["Hrál za 1. FC Slovácko.", "Pak odešel."], " "),
         ("en", ["One line ends here.", "eBay starts the next."], "\n"),
         (
             "en",
@@ -93,6 +106,11 @@ def test_faithful_puts_supported_summaries_first_by_rouge(monkeypatch):
 def test_sentences(lang, sentences, separator):
     text = " " + separator.join(sentences)
     assert [text[start:end] for start, end in sentence_spans(text, lang)] == sentences
+
+
+def test_long_runs_of_space_give_no_blank_pieces():
+    assert split("Ann won" + " " * 1500 + "the race" + " -" * 900 + ".", "en").texts[0] == "Ann won"
+    assert all(words(text) for text in split("Ann" + " " * 1500 + "won" + " -" * 900, "en").texts)
 
 
 def test_bad_input_is_named(encoder_dir):
@@ -110,3 +128,26 @@ def test_bad_input_is_named(encoder_dir):
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_shared_keys_are_kept_apart_and_references_may_be_arrays():
+    scorers = [get_scorer("rouge1"), get_scorer("rouge1", against="sources")]
+    assert means(scorers, ["a"], ["a"], [np.array(["b", "c"], object)]) == {"rouge1": 0, "rouge1_2": 1}
+
+
+def test_rows_that_share_a_source_are_scored_together():
+    shards = []
+
+    class Length(Scorer):
+        keys = ("length",)
+
+        def compute(self, summaries, sources, references):
+            shards.append(sources)
+            return {"length": list(map(len, summaries))}
+
+        def rows_at_a_time(self):
+            return 2
+
+    data = Dataset.from_dict({"summary": ["a", "bb", "ccc", "dddd"], "document": ["x", "y", "x", "y"]})
+    assert score_dataset(data, Length(), "summary", "document", None, name="") == {"length": [1, 2, 3, 4]}
+    assert shards == [["x", "x"], ["y", "y"]]

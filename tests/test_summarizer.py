@@ -10,9 +10,19 @@ import pytest
 import torch
 import transformers
 from conftest import judged
+from peft import LoraConfig
 
-from hf_factsum import FactChecker, InputError, InputFormat, Summarizer, read_dataset
+from hf_factsum import (
+    BrioTrainer,
+    BrioTrainingArguments,
+    FactChecker,
+    InputError,
+    InputFormat,
+    Summarizer,
+    read_dataset,
+)
 from hf_factsum.cli.main import main
+from hf_factsum.summarizer import writer
 from hf_factsum.summarizer.writer import Writer
 
 SOURCE = "Ann won the race on Sunday. Bo lost a match. Cid left the city."
@@ -94,8 +104,8 @@ def test_without_the_guard_it_is_the_stock_output(model, tokenizer, data):
 
 
 def test_candidates_are_ordered_by_the_models_likelihood(model, tokenizer, data):
-    writer = Summarizer(model, tokenizer, num_candidates=6, do_sample=True, temperature=5.0, **SHORT).writer
-    for text, candidates in zip(data["document"], writer.write(data["document"], writer.input_format), strict=True):
+    own = Summarizer(model, tokenizer, num_candidates=6, do_sample=True, temperature=5.0, **SHORT).writer
+    for text, candidates in zip(data["document"], own.write(data["document"], own.input_format), strict=True):
         ids = torch.tensor([tokenizer.encode(text)])
         losses = [model(ids, labels=torch.tensor([tokenizer.encode(each)])).loss.item() for each in candidates]
         assert len(losses) > 1
@@ -140,6 +150,33 @@ print(repr(Summarizer.from_pretrained("me/rewriter", guard=False)({SOURCE!r})))"
     assert server.private == {"me/rewriter": True}
 
 
+def test_an_adapter_keeps_its_format_in_the_pipeline_and_is_saved_whole(model_dir, data, tmp_path):
+    options = {"ranking_weight": 0, "max_steps": 1, "prefix": "summarize : ", "max_target_tokens": 4}
+    args = BrioTrainingArguments(str(tmp_path / "adapter"), use_cpu=True, **options)
+    trainer = BrioTrainer(model_dir, args, train_dataset=data, peft_config=LoraConfig(target_modules=["q_proj"]))
+    trainer.save_model()
+    expected = Summarizer(tmp_path / "adapter", guard=False)(SOURCE).text
+    [piped] = transformers.pipeline("factual-summarization", model=str(tmp_path / "adapter"))(SOURCE, guard=False)
+    assert piped["summary_text"] == expected
+    for file in (tmp_path / "adapter").glob("tokenizer*"):
+        file.unlink()
+    assert len(Summarizer(tmp_path / "adapter", guard=False)(SOURCE).text) > len(expected)
+
+    others = [Path(model_dir, name) for name in ("model_backup.safetensors", "extractor/model.safetensors")]
+    for file in others:
+        file.parent.mkdir(exist_ok=True)
+        file.touch()
+    Summarizer(trainer.model, trainer.processing_class, max_new_tokens=9).save_pretrained(model_dir)
+    assert Summarizer(model_dir, guard=False, max_length=5)(SOURCE).text == expected
+    assert all(file.exists() for file in others)
+
+
+def test_a_sentence_that_the_token_limit_broke_off_is_dropped(model, tokenizer, monkeypatch):
+    monkeypatch.setattr(writer, "generate_texts", lambda *_: [["Ann won. Bo lost the", "Ann won. Bo"]])
+    own = Summarizer(model, tokenizer, max_new_tokens=7).writer
+    assert set(own.write([SOURCE], own.input_format)[0]) == {"Ann won.", "Ann won. Bo"}
+
+
 def test_the_pipeline_takes_an_extractive_model(extractor_dir):
     [result] = transformers.pipeline("factual-summarization", model=extractor_dir, num_sentences=1)(SOURCE)
     assert (result["summary_text"], result["supported"]) == (
@@ -154,6 +191,8 @@ def test_mistakes_are_named(model_dir, data):
         (lambda: Summarizer(model_dir, num_sentences=2), "max_new_tokens"),
         (lambda: Summarizer(model_dir, num_candidates=0), "at least 1"),
         (lambda: Summarizer(model_dir, input_format=InputFormat(max_source_tokens=99)), "only 64"),
+        (lambda: Summarizer(model_dir, num_candidates="x"), "cannot be 'x'"),
+        (lambda: Summarizer(model_dir, num_beams="four"), "whole number"),
         (lambda: Summarizer("first", num_beams=2), "writes none"),
         (lambda: Summarizer("first", lang="Czech"), "ISO 639"),
         (lambda: Summarizer("first")(data), "Pass one column"),
@@ -187,6 +226,15 @@ def test_the_output_feeds_score_and_check_with_an_empty_document(command, model_
     assert command("score", output, "--metric", "rouge_raw", "factsum", "-o", "scored.jsonl")[0] == 0
     status, _, errors = command("summarize", output, "--model", "first", "-o", "again.jsonl")
     assert (status, "already has" in errors) == (2, True)
+
+
+def test_a_spreadsheet_keeps_its_rows_and_offsets(command):
+    Path("in.csv").write_text('body\n"- Ann won. Bo lost."\n""\n"\'=Cid left."\n')
+    assert command("summarize", "in.csv", "--document-column", "body", "--model", "lead-1", "-o", "out.csv")[0] == 0
+    rows = read_dataset("out.csv")
+    assert rows["summary"][:] == ["Ann won.", "", "=Cid left."]
+    assert (rows[0]["document"], rows[0]["summary_spans"]) == ("- Ann won. Bo lost.", "[[2, 10]]")
+    assert "'=Cid" in Path("out.csv").read_text()
 
 
 def test_a_text_a_file_a_folder_and_standard_input(command, monkeypatch):

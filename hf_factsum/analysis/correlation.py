@@ -51,15 +51,15 @@ def correlate(
         raise InputError("Every row has the same label, so there is nothing to correlate with.")
     # By content, so that nothing depends on the order of rows.
     _, document = np.unique([stable_hash(text) % 2**63 for text in documents], return_inverse=True)
-    verdicts = None
+    verdicts, fitted = None, True
     if set(labels) == {0, 1}:
         verdicts = values == 1
         for fold in () if set(scores) <= {0, 1} else range(_FOLDS):
             judged = document % _FOLDS == fold
-            usable = len(set(truth[~judged])) == 2
-            verdicts[judged] = values[judged] >= (
-                best_threshold(values[~judged], truth[~judged]) if usable else np.inf
-            )
+            if len(set(truth[~judged])) < 2:
+                fitted = False
+                break
+            verdicts[judged] = values[judged] >= best_threshold(values[~judged], truth[~judged])
 
     def measure(rows: np.ndarray) -> list[float]:
         x, y = values[rows], truth[rows]
@@ -70,7 +70,9 @@ def correlate(
                 np.corrcoef(stats.rankdata([x, y], axis=1))[0, 1],
                 stats.kendalltau(x, y)[0],
             ]
-        return found if verdicts is None else [*found, auc(x, y), balanced_accuracy(verdicts[rows], y)]
+        if verdicts is None:
+            return found
+        return [*found, auc(x, y), balanced_accuracy(verdicts[rows], y) if fitted else np.nan]
 
     random, count, rows = np.random.default_rng(0), document.max() + 1, np.arange(len(values))
     draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(resamples))

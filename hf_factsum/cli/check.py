@@ -30,7 +30,9 @@ def main(args: Namespace) -> int:
     if args.fail_under is not None and not 0 <= args.fail_under <= 1:
         raise InputError(f"--fail-under is a share from 0 to 1, not {args.fail_under:g}.")
     given = {
-        name: getattr(args, name) for name in ("lang", "fast", "model", "threshold") if getattr(args, name) is not None
+        name: getattr(args, name)
+        for name in ("lang", "fast", "model", "threshold", "entailment_label")
+        if getattr(args, name) is not None
     }
     checker = replace(FactChecker.load_settings(args.checker) if args.checker else FactChecker(), **given)
     data, columns = _read(args, checker)
@@ -58,7 +60,11 @@ def main(args: Namespace) -> int:
         write_text(args.html, html_page(rows))
     if args.json:
         listed = [{"id": name, **result} for name, result in zip(ids, results, strict=True)]
-        print(json.dumps({"factsum": fmean(each.score for each in verdicts), "supported": share, "rows": listed}))
+        print(
+            json.dumps(
+                {"factsum": fmean(each.score for each in verdicts), "supported": share, "rows": listed}, default=str
+            )
+        )
     else:
         console = Console(soft_wrap=True)
         for row in () if args.output or args.html else rows:

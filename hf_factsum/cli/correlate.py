@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 from dataclasses import asdict
+from typing import Any
 
 from hf_factsum.analysis.correlation import STATISTICS, Estimate, correlate
 from hf_factsum.cli.common import build_scorers, read_labels, read_rows, score_rows
@@ -15,8 +16,9 @@ from hf_factsum.scorers.base import Scorer
 def main(args: Namespace) -> int:
     if not (args.metric or args.layers):
         raise InputError("Name metrics with --metric, or encoders to search with --layers.")
-    scorers: dict[str, Scorer] = build_scorers(args.metric, args)
-    searches = _layer_searches(args)
+    searched = ["bertsource"] * bool(args.layers and "bertsource" not in args.metric)  # it takes the search's options
+    built = build_scorers([*args.metric, *searched], args)
+    scorers, searches = {name: built[name] for name in args.metric}, _layer_searches(args, built.get("bertsource"))
     data, columns = read_rows(args, [*scorers.values(), *searches.values()])
     labels = read_labels(data, args.label_column)
     documents = list(map(str, data[columns.get(DOCUMENT) or columns.get(REFERENCE) or columns[SUMMARY]][:]))
@@ -45,7 +47,7 @@ def main(args: Namespace) -> int:
     return 0
 
 
-def _layer_searches(args: Namespace) -> dict[str, Scorer]:
+def _layer_searches(args: Namespace, like: Any) -> dict[str, Scorer]:
     if args.plot and (not args.layers or args.plot.suffix.lower() not in (".png", ".svg", ".pdf")):
         raise InputError("--plot draws the search of --layers, to a .png, .svg or .pdf file.")
     check_outputs([args.plot], [args.input])
@@ -53,7 +55,9 @@ def _layer_searches(args: Namespace) -> dict[str, Scorer]:
         return {}
     from hf_factsum.scorers.bertscore import BertSourceByLayer
 
-    return {model: BertSourceByLayer(model) for model in args.layers}
+    return {
+        model: BertSourceByLayer(model, idf=like.idf, dtype=like.dtype, device=like.device) for model in args.layers
+    }
 
 
 def _format(table: dict[str, dict[str, Estimate]]) -> str:

@@ -64,6 +64,7 @@ def _check(command: ArgumentParser) -> None:
     add("--fail-under", type=float, metavar="X", help="exit with 1 if the supported share is under X (0 to 1)")
     add("--fast", action="store_true", default=None, help="one small model: several times faster, less accurate")
     add("--model", metavar="NAME", help="any NLI checkpoint, in place of the default models")
+    add("--entailment-label", metavar="NAME", help="if its labels do not say which one means supported")
     add("--threshold", type=float, metavar="X", help="the score from which a summary is supported")
     add("--fit", type=_path, metavar="FILE", help="fit the threshold to the input's labels and save it")
     add("--checker", type=_path, metavar="FILE", help="use the settings that --fit saved")

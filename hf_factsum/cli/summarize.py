@@ -27,7 +27,7 @@ from hf_factsum.summarizer.summarizer import DEFAULT_MODEL, Summarizer
 
 # `check` and `score` add `factsum`, `supported` and `sentences`, so these have other names.
 _DETAILS = {f"summary_{name}": name for name in ("outcome", "score", "sentences", "spans", "dropped", "parts", "note")}
-_PROSE = regex.compile(r"(?:\S+\s+){3}(?!.*\.\w{1,7}$).+", regex.S)  # four words or more, and no file's ending
+_PROSE = regex.compile(r"(?:\S+\s+){3}(?!.*\.[a-zA-Z]\w{0,6}$).+", regex.S)  # four words or more, and no file's ending
 
 
 def main(args: Namespace) -> int:
@@ -38,8 +38,8 @@ def main(args: Namespace) -> int:
     for column in columns.values():
         require_text(data, column, optional=True, lists=column == columns.get(REFERENCE))
     if args.output:
-        data = _make_room(data, columns)
-        columns = dataset_columns(data, document=args.document_column)
+        data = _make_room(data, columns, named=bool(args.document_column))
+        columns = dataset_columns(data)
 
     results = _summarize(Summarizer(args.model or DEFAULT_MODEL, **_options(args)), data, columns)
     rows = [{SUMMARY: result.text} | _details(result) for result in results]
@@ -75,7 +75,7 @@ def _read(args: Namespace) -> tuple[Dataset, str | None]:
     return Dataset.from_dict({DOCUMENT: [text]}), None
 
 
-def _make_room(data: Dataset, columns: dict[str, str]) -> Dataset:
+def _make_room(data: Dataset, columns: dict[str, str], named: bool) -> Dataset:
     """An existing summary becomes the reference. Nothing is replaced."""
     require_free(data, _DETAILS)
     if SUMMARY in columns:
@@ -86,11 +86,16 @@ def _make_room(data: Dataset, columns: dict[str, str]) -> Dataset:
             )
         data = data.rename_column(columns[SUMMARY], REFERENCE)
     require_free(data, [SUMMARY])
+    if named and columns[DOCUMENT] != DOCUMENT:  # so that `check` finds this column, and no other
+        require_free(data, [DOCUMENT])
+        data = data.rename_column(columns[DOCUMENT], DOCUMENT)
     return data
 
 
 def _options(args: Namespace) -> dict[str, Any]:
     options = dict(map(parse_setting, args.set))
+    for name in options.keys() & {"model", "tokenizer", "checker"}:
+        raise InputError(f"`--set` does not take `{name}`. See `hf-factsum summarize --help`.")
     in_format = {each.name: options.pop(each.name) for each in fields(InputFormat) if each.name in options}
     if in_format:
         options["input_format"] = InputFormat(**typed_fields(InputFormat, in_format))

@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import logging
+import re
 from collections.abc import Iterator
 from importlib import resources
 from io import BytesIO, TextIOWrapper
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 _SAMPLE = "sample:"
 FORMATS = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
 _TEXT = (".txt", ".md")
+FORMULA = re.compile(r"(?![-+][\d.,]+\Z)'*[-=+@\t\r]")  # such a cell is written after one more apostrophe
 _MAX_CELL = 2**31 - 1  # the csv module's own limit would refuse a long document
 
 
@@ -153,7 +155,7 @@ def _table_rows(path: Path, file: IO[str]) -> Iterator[dict[str, Any]]:
     first_line = next((line for line in file if line.strip()), "")
     file.seek(0)
     reader = csv.reader(file, delimiter=max(",;\t", key=first_line.count), strict=True)
-    rows = (cells for cells in reader if any(cell.strip() for cell in cells))
+    rows = (cells for cells in reader if any(cell.strip() for cell in cells) or cells == [""])  # one quoted cell
     try:
         header = [name.strip() for name in next(rows, [])]
         if repeated := [name for name in header if name and header.count(name) > 1]:
@@ -164,6 +166,7 @@ def _table_rows(path: Path, file: IO[str]) -> Iterator[dict[str, Any]]:
                     f"{path}, line {reader.line_num}: {len(cells)} cells under {len(header)} column names. "
                     "The first line must be the header, and a text that holds the separator must be quoted."
                 )
-            yield {name: cell for name, cell in zip(header, cells, strict=False) if name}
+            texts = (cell.removeprefix("'") if FORMULA.match(cell) else cell for cell in cells)
+            yield {name: cell for name, cell in zip(header, texts, strict=False) if name}
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Check the quotation marks.") from error

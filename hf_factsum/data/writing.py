@@ -3,17 +3,17 @@
 import csv
 import gzip
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from datasets import Dataset
 
 from hf_factsum.data.files import replacing
-from hf_factsum.data.reading import FORMATS, file_format
+from hf_factsum.data.reading import FORMATS, FORMULA, file_format
 from hf_factsum.errors import InputError
-
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
@@ -22,6 +22,9 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
     for path in filter(None, outputs):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a file to write.")
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise InputError(f"Cannot write {path}: {folder} is not a folder that you may write in.")
         for other in taken:
             if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
                 raise InputError(f"Writing {path} would replace an input or another result. Choose another name.")
@@ -40,7 +43,10 @@ def write_dataset(data: Dataset, path: Path) -> None:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     with replacing(path) as partial:
         if kind == ".parquet":
-            data.to_parquet(partial)
+            try:
+                data.to_parquet(partial)
+            except pa.ArrowException as error:
+                raise InputError(f"Cannot write {path}: {error}. JSON Lines can hold any row.") from error
             return
         # Excel takes a CSV file without a byte-order mark for a legacy encoding.
         with opener(partial, "wt", encoding="utf-8" if "json" in kind else "utf-8-sig", newline="") as file:
@@ -62,4 +68,4 @@ def _cell(value: Any) -> Any:
     """A spreadsheet would run a text that starts like a formula; after an apostrophe it stays text."""
     if isinstance(value, list | dict):
         return _json(value)
-    return "'" + value if isinstance(value, str) and value.startswith(_FORMULA) else value
+    return "'" + value if isinstance(value, str) and FORMULA.match(value) else value

@@ -1,6 +1,7 @@
 """From a name or an encoder to an extractive model, and from a trained one to an `Extractor`."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModel, PreTrainedModel
 
-from hf_factsum.checkpoints import is_adapter, load, load_trained, save_pretrained, save_settings, saved_settings
+from hf_factsum.checkpoints import adapter_settings, load, load_trained, save_pretrained, save_settings, saved_settings
 from hf_factsum.errors import InputError
 from hf_factsum.extractive.collator import DataCollatorForExtractive, Reading
 from hf_factsum.extractive.labels import SENTENCES
@@ -34,10 +35,8 @@ def is_extractive(model: Any) -> bool:
     """Whether a model, or the checkpoint of that name, has a sentence head."""
     if isinstance(model, torch.nn.Module):
         return isinstance(inner_model(model), ExtractiveModel)
-    if is_adapter(str(model)):
-        from peft import PeftConfig
-
-        return HEAD in (getattr(PeftConfig.from_pretrained(str(model)), "modules_to_save", None) or ())
+    if adapter := adapter_settings(str(model)):
+        return HEAD in (adapter.get("modules_to_save") or ())
     return isinstance(load(AutoConfig, str(model)), ExtractiveConfig)
 
 
@@ -60,10 +59,10 @@ def _require_encoder(config: Any) -> None:
 
 
 def _load_weights(name: str) -> Any:
-    if is_adapter(name):
-        from peft import PeftConfig, PeftModel
+    if adapter := adapter_settings(name):
+        from peft import PeftModel
 
-        base = _load_weights(PeftConfig.from_pretrained(name).base_model_name_or_path)
+        base = _load_weights(adapter["base_model_name_or_path"])
         merged = PeftModel.from_pretrained(base, name).merge_and_unload().requires_grad_(True)
         merged.name_or_path = name  # a new adapter then records this one as its base
         return merged
@@ -98,8 +97,10 @@ class TrainedExtractor(Extractor):
         self.reading, self.selection = part_of(settings, Reading), part_of(settings, Selection)
 
     def save(self, folder: Path) -> None:
-        store_settings(self.model, self.tokenizer, self.reading, self.selection)
-        save_pretrained(folder, self.model, self.tokenizer)
+        """Whole, with any adapter merged in."""
+        model = deepcopy(self.model).merge_and_unload() if hasattr(self.model, "merge_and_unload") else self.model
+        store_settings(model, self.tokenizer, self.reading, self.selection)
+        save_pretrained(folder, model, self.tokenizer)
 
     def order(self, documents: list[Sentences], references: Sequence[str] | None) -> list[list[int]]:
         collate, device = DataCollatorForExtractive(self.tokenizer, self.reading), inner_model(self.model).device

@@ -18,7 +18,7 @@ from hf_factsum.extractive.collator import DataCollatorForExtractive, Reading
 from hf_factsum.extractive.labels import LABELS, SENTENCES, label_sentences, with_sentences
 from hf_factsum.extractive.model import SentenceHead, summed_loss
 from hf_factsum.extractive.selection import Selection, best_first
-from hf_factsum.scorers.registry import ScorerLike, get_scorer, get_scorer_with
+from hf_factsum.scorers.registry import ScorerLike, get_scorer_with
 from hf_factsum.seq2seq.likelihood import IGNORED
 from hf_factsum.training.models import with_adapter
 from hf_factsum.training.trainer import Batch, MethodTrainer
@@ -40,6 +40,7 @@ class ExtractiveTrainer(MethodTrainer):
 
     arguments_class = ExtractiveTrainingArguments
     term_names = (_TERM,)
+    default_scorers = ("rouge",)
     smaller_input = "window_tokens"
 
     def __init__(
@@ -72,15 +73,13 @@ class ExtractiveTrainer(MethodTrainer):
 
     def prepare(self, data: Dataset, training: bool) -> Dataset:
         args = self.args
-        if (self._label_by or LABELS not in data.column_names) and (training or all(references(data))):
+        if (self._label_by or LABELS not in data.column_names) and (training or any(references(data))):
             by = self._label_by or args.label_by
             by = by if args.oracle == "greedy" else get_scorer_with(self.checker, by)
             data = label_sentences(data, by, oracle=args.oracle, lang=args.lang, cache_dir=self.cache_dir)
         data = with_sentences(data, args.lang)
         if training:
             self._learn_from_counts(data)
-        elif self._scorers is None and not self.compute_metrics and all(references(data)):
-            self._scorers = [get_scorer("rouge")]
         return data
 
     def _learn_from_counts(self, data: Dataset) -> None:
@@ -119,7 +118,7 @@ class ExtractiveTrainer(MethodTrainer):
         return loss, outputs["logits"].masked_fill(inputs["starts"] < 0, IGNORED), inputs["labels"]
 
     def wants_summaries(self) -> bool:
-        return bool(self._scorers or self.compute_metrics)
+        return self._scorers != [] or bool(self.compute_metrics)
 
     def summaries_of(self, predictions: Any, data: Dataset) -> list[str]:
         summaries = []

@@ -1,5 +1,6 @@
 """What turns a scorer into an `evaluate` module."""
 
+from collections.abc import Hashable
 from importlib import resources
 from statistics import fmean
 from typing import Any
@@ -17,7 +18,7 @@ class ScorerMetric(evaluate.Metric):
 
     scorer_name: str
     against: str
-    _scorer: tuple[dict[str, Any], Scorer] | None = None
+    _scorer: tuple[dict[str, Any], Scorer, dict[str, Any]] | None = None
 
     def _info(self) -> evaluate.MetricInfo:
         card = (resources.files("hf_factsum.metrics") / f"cards/{self.scorer_name}.md").read_text(encoding="utf-8")
@@ -47,8 +48,8 @@ class ScorerMetric(evaluate.Metric):
 
     def compute(self, *, predictions: Any = None, references: Any = None, sources: Any = None, **options: Any) -> Any:
         """Scores these rows and any added before. `combine` hands each module both sources and references."""
+        self._scorer_for(options)  # a wrong option must neither lose added rows nor leave new ones behind
         if any(texts is not None for texts in (predictions, references, sources)):
-            self._scorer_for(options)  # a wrong option must not leave rows behind for the next call
             self.add_batch(predictions=predictions, references=references, sources=sources)
         return super().compute(**options)
 
@@ -56,8 +57,9 @@ class ScorerMetric(evaluate.Metric):
         options = {name: value for name, value in options.items() if name != "use_aggregator"}
         if "lang" not in scorer_options(self.scorer_name) or options.get("lang") is None:
             options.pop("lang", None)  # every module takes it, and some are the same in every language
-        if self._scorer is None or self._scorer[0] != options:  # keeps the model loaded between calls
-            self._scorer = options, get_scorer(self.scorer_name, **options)
+        key = {name: value if isinstance(value, Hashable) else id(value) for name, value in options.items()}
+        if self._scorer is None or self._scorer[0] != key:  # keeps the model loaded between calls
+            self._scorer = key, get_scorer(self.scorer_name, **options), options  # which keeps those ids taken
         return self._scorer[1]
 
     def _compute(self, predictions: list[str], use_aggregator: bool = True, **options: Any) -> dict[str, Any]:

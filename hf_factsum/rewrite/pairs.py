@@ -1,7 +1,8 @@
 """Pairs of scattered sentences and a coherent text that says the same (Halama, 2023, section 7.4.1)."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import Literal
 
@@ -68,14 +69,10 @@ def build_rewrite_pairs(
     for role, column in reads.items():
         require_text(data, column, optional=role == SUMMARY)
 
+    require_pairs(data, strategies, num_sentences, lang, reads)
+
     def pairs_of(text: str, reference: str | None) -> list[dict[str, str]]:
-        document = split(text, lang)
-        sentences = document.texts
-        tables = {
-            "reference": Table(split(reference or "", document.lang).texts[:num_sentences], sentences),
-            "lead": Table(sentences[:num_sentences], sentences[num_sentences:]),
-        }
-        usable = {name: tables[name] for name in strategies if min(map(len, tables[name])) >= num_sentences}
+        usable = _tables(text, reference, strategies, num_sentences, lang)
         return [
             {
                 DOCUMENT: as_extract([table.sentences[place] for place in sorted(places)]),
@@ -91,14 +88,35 @@ def build_rewrite_pairs(
     writes = {_PAIRS: pa.large_list(_PAIR)}
     found = run_step(data, compute, name="Pairing sentences", reads=reads, writes=writes, shard_rows=1024)
     pairs = [pair | {"source_row": row} for row, own in enumerate(column_values(found, _PAIRS)) for pair in own]
-    if not pairs:
-        raise InputError(
-            f"No row gives a pair: that takes a reference of {num_sentences} sentences, or a document of "
-            f"{2 * num_sentences}. Lower `num_sentences`."
-        )
     used = len({pair["source_row"] for pair in pairs})
     logger.info(f"{used:,} of {len(data):,} rows have enough sentences, and give {len(pairs):,} pairs.")
     return filter_dataset(Dataset.from_list(pairs), scorer, share=share, threshold=threshold, cache_dir=cache_dir)
+
+
+def _tables(
+    text: str, reference: str | None, strategies: Sequence[str], size: int, lang: str | None
+) -> dict[str, Table]:
+    """What to match, for each strategy that the row has enough sentences for."""
+    document = split(text, lang)
+    sentences = document.texts
+    tables = {
+        "reference": Table(split(reference or "", document.lang).texts[:size], sentences),
+        "lead": Table(sentences[:size], sentences[size:]),
+    }
+    return {name: tables[name] for name in strategies if min(map(len, tables[name])) >= size}
+
+
+def require_pairs(
+    data: Dataset, strategies: Sequence[str], size: int, lang: str | None, columns: Mapping[str, str]
+) -> None:
+    """Reads only as far as the first row that gives one."""
+    summaries = column_values(data, columns[SUMMARY]) if SUMMARY in columns else repeat(None)
+    rows = zip(column_values(data, columns[DOCUMENT]), summaries, strict=False)
+    if not any(_tables(text, summary, strategies, size, lang) for text, summary in rows):
+        raise InputError(
+            f"No row gives a pair: that takes a reference of {size} sentences, or a document of {2 * size}. "
+            "Lower `num_sentences`."
+        )
 
 
 def as_extract(sentences: Sequence[str]) -> str:

@@ -6,14 +6,15 @@ from typing import Any, ClassVar, Self
 from datasets import Dataset
 from pydantic import Field, model_validator
 
-from hf_factsum.data.columns import references
+from hf_factsum.data.columns import dataset_columns, references
 from hf_factsum.errors import InputError
 from hf_factsum.extractive.arguments import ExtractiveTrainingArguments
 from hf_factsum.extractive.baselines import First
 from hf_factsum.extractive.labels import LABELS, OracleKind, check_oracle, label_sentences
 from hf_factsum.extractive.loading import TrainedExtractor
 from hf_factsum.extractive.trainer import ExtractiveTrainer
-from hf_factsum.rewrite.pairs import STRATEGIES, PairStrategy, build_rewrite_pairs
+from hf_factsum.rewrite.pairs import STRATEGIES, PairStrategy, build_rewrite_pairs, require_pairs
+from hf_factsum.runner.schema import Language
 from hf_factsum.runner.steps import Run, ScoringStep
 from hf_factsum.runner.training import Training
 from hf_factsum.training.filtering import check_selection
@@ -25,7 +26,7 @@ class Label(ScoringStep):
     by: str = "rouge"
     oracle: OracleKind = "match"
     max_sentences: int | None = None
-    lang: str | None = None
+    lang: Language = None
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -81,7 +82,7 @@ class Pairs(ScoringStep):
     threshold: float | None = None
     strategies: list[PairStrategy] = Field(default=list(STRATEGIES), min_length=1)
     num_sentences: int = Field(default=3, gt=0)
-    lang: str | None = None
+    lang: Language = None
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
@@ -89,15 +90,21 @@ class Pairs(ScoringStep):
             check_selection(self.share, None, self.threshold)
         return self
 
+    def check(self, run: Run) -> None:
+        super().check(run)
+        for name, data in (("training", run.data), ("evaluation", run.eval_data)):
+            try:
+                if data is not None:
+                    require_pairs(data, self.strategies, self.num_sentences, self.lang, dataset_columns(data))
+            except InputError as error:
+                raise InputError(f"In the {name} rows: {error}") from error
+
     def apply(self, run: Run) -> None:
         options = self.model_dump(exclude={"skip", "by", "options"})
         scorer = self.scorer(run.checker)
         run.data = build_rewrite_pairs(run.data, scorer, **options, cache_dir=run.cache_dir)
         if run.eval_data is not None:
-            try:
-                run.eval_data = build_rewrite_pairs(run.eval_data, scorer, **options, cache_dir=run.cache_dir)
-            except InputError as error:
-                raise InputError(f"In the evaluation rows (`data.eval_rows`): {error}") from error
+            run.eval_data = build_rewrite_pairs(run.eval_data, scorer, **options, cache_dir=run.cache_dir)
         if run.extractor is None:
             run.extractor = First()
             run.extractor.selection = run.extractor.selection.changed(self.num_sentences, None, None)

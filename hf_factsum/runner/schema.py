@@ -1,12 +1,15 @@
 """Typed sections that answer an unknown key with the nearest valid one."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ValidationError, model_validator
 from transformers import GenerationConfig
 
 from hf_factsum.settings import require_known
+from hf_factsum.text.language import check_language
+
+Language = Annotated[str | None, AfterValidator(check_language)]
 
 
 class Section(BaseModel):

@@ -17,6 +17,7 @@ from hf_factsum.brio.arguments import BrioTrainingArguments
 from hf_factsum.brio.trainer import BrioTrainer
 from hf_factsum.data.columns import DOCUMENT, HEADLINE, SUMMARY, references
 from hf_factsum.errors import InputError
+from hf_factsum.extractive.labels import LABELS
 from hf_factsum.hardware import default_device, fast_bf16
 from hf_factsum.runner.progress import show_progress
 from hf_factsum.runner.steps import Run, Step
@@ -107,11 +108,12 @@ class Training(Step):
 
 
 def _stand_in(data: Dataset | None) -> Dataset | None:
-    """One short row that has a reference if any of these has: enough to check the arguments against."""
+    """One short row with a reference and labels if these have any: enough to check the arguments against."""
     if data is None:
         return None
     columns = [name for name in (DOCUMENT, HEADLINE, SUMMARY) if name in data.column_names]
-    return Dataset.from_list([{name: "A" for name in columns if name != SUMMARY or any(references(data))}])
+    row: dict[str, Any] = {name: "A" for name in columns if name != SUMMARY or any(references(data))}
+    return Dataset.from_list([row | ({LABELS: [1]} if LABELS in data.column_names else {})])
 
 
 class Brio(Training):

@@ -2,10 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from hf_factsum.errors import InputError
 
@@ -91,9 +94,14 @@ class Scorer(ABC):
 
 
 def means(scorers: Iterable[Scorer], summaries: Sequence[str], sources: Texts, references: Texts) -> dict[str, float]:
-    """The mean under every key of every scorer."""
-    scores = (scorer.score(summaries, sources, references) for scorer in scorers)
-    return {key: fmean(values) for each in scores for key, values in each.items()}
+    """The mean under every key of every scorer. A key that is taken becomes `KEY_2`, and so on."""
+    found: dict[str, float] = {}
+    uses: Counter[str] = Counter()
+    for scorer in scorers:
+        for key, values in scorer.score(summaries, sources, references).items():
+            uses[key] += 1
+            found[key if uses[key] == 1 else f"{key}_{uses[key]}"] = fmean(values)
+    return found
 
 
 class Group(NamedTuple):
@@ -159,7 +167,7 @@ def check_targets(name: str, texts: Any, summaries: Sequence[str], needed: bool 
 def check_references(references: Any, summaries: Sequence[str], needed: bool) -> list[list[str]]:
     """One or more for each summary."""
     rows = _rows(REFERENCES, references, len(summaries))
-    groups = [(list(each) or [""]) if isinstance(each, list | tuple) else [each] for each in rows]
+    groups = [(list(each) or [""]) if isinstance(each, list | tuple | np.ndarray) else [each] for each in rows]
     return [
         [_text(REFERENCES, row, text, needed and bool(summaries[row].strip())) for text in group]
         for row, group in enumerate(groups)

@@ -2,6 +2,7 @@
 
 import math
 import sys
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,11 +20,11 @@ from hf_factsum.errors import InputError
 from hf_factsum.scorers.base import REFERENCES, SOURCES, Group, Scores, Texts
 from hf_factsum.scorers.encoders import Encoder, ModelScorer
 from hf_factsum.text.language import detect_language
-from hf_factsum.text.words import plain
 
 DEFAULT_MODEL, DEFAULT_LAYER = "FacebookAI/xlm-roberta-large", 20
 # F1, precision and recall of unrelated texts at that layer, as `bert_score` publishes them.
 _BASELINES = {"cs": (0.84429437, 0.8445639, 0.84459394), "en": (0.86592185, 0.86624545, 0.86624)}
+_CLOSING_NORMS = ("layer_norm", "final_layer_norm", "final_norm")
 _CHARACTERS_AT_A_TIME = 200_000  # bounds the embeddings held in memory
 
 
@@ -106,6 +107,8 @@ class BertScore(ModelScorer):
         if not self.idf:
             unweighted = self._encoder.tokenizer.cls_token_id, self._encoder.tokenizer.sep_token_id
             return lambda token: float(token not in unweighted)
+        if len(set(targets)) < 2:
+            raise InputError(f"`idf` needs at least two different `{self.needs[0]}` to tell rare tokens from common.")
         texts_with: Counter[int] = Counter()
         for text, count in Counter(targets).items():
             texts_with.update(dict.fromkeys(self._tokenize([text])["input_ids"][0], count))
@@ -125,7 +128,8 @@ class BertScore(ModelScorer):
     def _tokenize(self, texts: list[str]) -> Any:
         # As in `bert_score`, the first word of these models' input gets the space that the others have.
         space = " " * (self._encoder.model.config.model_type in ("roberta", "gpt2"))
-        spaced = [text and space + text for text in map(plain, texts)]
+        cleaned = (unicodedata.normalize("NFC", text).replace("\r\n", "\n").strip() for text in texts)
+        spaced = [text and space + text for text in cleaned]
         return self._encoder.tokenizer(spaced, return_special_tokens_mask=True, verbose=False)
 
     def _states(self, **inputs: Tensor) -> Sequence[Tensor]:
@@ -168,8 +172,8 @@ class BertSourceByLayer(BertSource):
     def _states(self, **inputs: Tensor) -> Sequence[Tensor]:
         model = self._encoder.model
         *lower, last = model(**inputs, output_hidden_states=True).hidden_states
-        # An encoder that ends in a normalisation (mBART, T5) applies it wherever it is cut off.
-        norm = getattr(model, "layer_norm", getattr(model, "final_layer_norm", lambda states: states))
+        # An encoder that ends in a normalisation (mBART, T5, ModernBERT) applies it wherever it is cut off.
+        norm = next((getattr(model, name) for name in _CLOSING_NORMS if hasattr(model, name)), lambda states: states)
         return [*map(norm, lower), last]
 
     def score_groups(self, groups: list[Group]) -> Iterator[Sequence[float]]:

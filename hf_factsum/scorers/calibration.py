@@ -15,8 +15,8 @@ INSTRUCTED_MODEL = "google/flan-t5-large"
 
 # For `Panel.features`, in order, by language and `fast`. benchmarks/fit_checker.py fits them.
 WEIGHTS = {
-    ("en", False): (-0.02, -1.37, -0.325, 0.075, 0.294),
-    ("en", True): (0.0, -1.081, 0.0, 0.195),
+    ("en", False): (0.0, -1.387, -0.368, 0.114, 0.213),
+    ("en", True): (0.0, -1.048, 0.0, 0.196),
     ("cs", False): (0.0, 0.0, -0.434, 0.201),
     ("cs", True): (0.0, 0.0, -0.489, 0.292),
 }
@@ -54,10 +54,13 @@ class Panel:
 class _SecondOpinion(Panel):
     """The second model's gain is in catching what the first lets pass, so it is spared the plain failures."""
 
-    hopeless, usual_ratio = -4.0, 0.4  # the first's log-odds; and the second's to them
+    hopeless, hopeless_if_missing = -4.0, 2.0  # the first's log-odds
+    refuted = 0.95  # its probability of contradiction, which no second opinion should overrule
+    usual_ratio = 0.4  # of the second's log-odds to the first's
 
     def goes_on(self, claim: Claim, answers: Sequence[Judgement]) -> bool:
-        return super().goes_on(claim, answers) and not (claim.missing or answers[0].log_odds < self.hopeless)
+        least, first = self.hopeless_if_missing if claim.missing else self.hopeless, answers[0]
+        return super().goes_on(claim, answers) and first.log_odds >= least and first.contradiction < self.refuted
 
     def log_odds(self, answers: Sequence[Judgement]) -> list[float]:
         return [*super().log_odds(answers), self.usual_ratio * answers[0].log_odds][:2]

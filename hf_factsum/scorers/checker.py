@@ -47,7 +47,8 @@ class Verdict:
 
     def at(self, threshold: float) -> "Verdict":
         """The same scores under another threshold."""
-        return self.of([replace(each, supported=each.score >= threshold) for each in self.sentences])
+        passes = [(each, each.score >= threshold) for each in self.sentences]
+        return self.of([replace(each, supported=ok, contradicted=each.contradicted and not ok) for each, ok in passes])
 
 
 def require_both_labels(labels: Sequence[float]) -> None:
@@ -64,12 +65,14 @@ class FactChecker(ModelScorer):
         fast: Asks only one base-size model.
         model: Any NLI checkpoint, to be asked alone. The score is then its own probability.
         threshold: The score from which a sentence counts as supported.
+        entailment_label: For a `model` whose labels do not say which one it is.
     """
 
     lang: str | None = None
     fast: bool = False
     model: str | None = None
     threshold: float = 0.5
+    entailment_label: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -149,5 +152,5 @@ class FactChecker(ModelScorer):
 
     def _entailment(self, name: str) -> Entailment:
         if name not in self._models:
-            self._models[name] = Entailment(self.load(load_classifier, name))
+            self._models[name] = Entailment(self.load(load_classifier, name), self.model and self.entailment_label)
         return self._models[name]

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from hf_factsum.scorers.evidence import SourceIndex, stems
 from hf_factsum.text.details import Details
-from hf_factsum.text.sentences import Span, split
+from hf_factsum.text.sentences import SPEAKER, Span, split
 from hf_factsum.text.words import plain, words_and_marks
 
 _NEAREST, _NEAREST_CHARACTERS = 4, 1500
 # English models spend twice the tokens on Czech.
 _CONTEXT, _CONTEXT_CHARACTERS = 6, {"en": 1000, "cs": 600}
+_RUN = 600  # characters
 _NEAR_COPY = 0.9  # the share of a claim's words in its two best sentences
 
 
@@ -28,18 +29,27 @@ class SourceReader:
 
     def __init__(self, source: str, lang: str) -> None:
         self.lang, self.index, self._details = lang, SourceIndex(source, lang), Details(source, lang)
-        self._sentences = {_wording(source[span.start : span.end]): span for span in reversed(self.index.spans)}
+        self._wordings = [_wording(source[start:end]) for start, end in self.index.spans]
+        self._places: dict[tuple[str, ...], list[int]] = {}
+        for place, wording in enumerate(self._wordings):
+            self._places.setdefault(wording, []).append(place)
 
     def claims(self, summary: str) -> list[Claim]:
-        return list(map(self._claim, split(summary, self.lang).texts))
+        return [
+            self._claim(summary[run[0].start : run[-1].end], [summary[start:end] for start, end in run])
+            for run in statements(summary, self.lang)
+        ]
 
     def pair(self, claim: Claim, spans: list[Span]) -> tuple[str, str]:
         """What an entailment model is asked."""
         return self.index.premise(spans), plain(claim.text)
 
-    def _claim(self, text: str) -> Claim:
-        if original := self._sentences.get(_wording(text)):
-            return Claim(text, True, [original], [original], [original], [])
+    def _claim(self, text: str, sentences: list[str]) -> Claim:
+        wordings = list(map(_wording, sentences))
+        for place in self._places.get(wordings[0], ()):
+            if self._wordings[place : place + len(wordings)] == wordings:
+                original = self.index.spans[place : place + len(wordings)]
+                return Claim(text, True, original, original, original, [])
         index, own = self.index, stems(text, self.lang)
         found = index.search(text, _CONTEXT)
         best = found[:2]
@@ -61,6 +71,23 @@ class SourceReader:
             context=index.fitting(context, _CONTEXT_CHARACTERS.get(self.lang, 0)),
             missing=self._details.missing(text),
         )
+
+
+def statements(summary: str, lang: str) -> list[list[Span]]:
+    """Its sentences, in runs where one means nothing alone: a bare name, or more of a speaker's turn.
+
+    A name is what an unknown abbreviation leaves over, and by itself any name of the source would pass.
+    """
+    runs: list[list[Span]] = []
+    for span in split(summary, lang).spans:
+        if runs and "\n" not in summary[runs[-1][-1].end : span.start] and span.end - runs[-1][0].start <= _RUN:
+            tokens = summary[span.start : span.end].split()
+            is_name = len(tokens) <= 3 and all(token[0].isupper() for token in tokens)
+            if is_name or SPEAKER.match(summary, runs[-1][0].start):
+                runs[-1].append(span)
+                continue
+        runs.append([span])
+    return runs
 
 
 def _wording(sentence: str) -> tuple[str, ...]:

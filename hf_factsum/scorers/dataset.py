@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 from datasets import Dataset
 
-from hf_factsum.data.columns import DOCUMENT, SEEN_SOURCE, SUMMARY, missing_column, require_text
+from hf_factsum.data.columns import DOCUMENT, SEEN_SOURCE, SUMMARY, column_values, missing_column, require_text
 from hf_factsum.data.steps import Columns, run_step
 from hf_factsum.scorers.base import REFERENCES, SOURCES, Scorer
 
@@ -51,8 +52,13 @@ def score_dataset(
         values = {key: iter(scores[key]) for key in scorer.keys}
         return {key: [list(islice(values[key], len(group))) for group in groups] for key in scorer.keys}
 
+    # Rows that share a source go side by side, so that one shard does the work on it.
+    first_rows: dict[int, int] = {}
+    keys = column_values(data, sources) if sources and SOURCES in scorer.needs else range(len(data))
+    order = np.argsort([first_rows.setdefault(hash(key), row) for row, key in enumerate(keys)], kind="stable")
+    inputs = data.select_columns(list(set(reads.values())))
     scored = run_step(
-        data.select_columns(list(set(reads.values()))),
+        inputs if len(first_rows) == len(data) else inputs.select(order),
         compute,
         name=name,
         reads=reads,
@@ -62,4 +68,5 @@ def score_dataset(
         cache_dir=cache_dir,
     )
     table = scored.select_columns(list(scorer.keys)).with_format(None)[:]
-    return {key: values if nested else [row[0] for row in values] for key, values in table.items()}
+    places = order.argsort().tolist()
+    return {key: [values[place] if nested else values[place][0] for place in places] for key, values in table.items()}

@@ -24,15 +24,24 @@ def load_classifier(name: str, **options: Any) -> Any:
 
 
 class Entailment:
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, entailment_label: str | None = None) -> None:
         self.encoder, model = encoder, encoder.model
         self._asks = instructed.supports(model.config)
         labels = [label.lower() for _, label in sorted(model.config.id2label.items())]
         labels = list(instructed.ANSWERS) if self._asks else labels
-        self._entails = torch.tensor([label.startswith("entail") for label in labels], device=model.device)
+        self._entails = torch.tensor(
+            [
+                label == entailment_label.lower() if entailment_label else label.startswith("entail")
+                for label in labels
+            ],
+            device=model.device,
+        )
         self._contradicts = torch.tensor([label.startswith("contradict") for label in labels], device=model.device)
         if self._entails.sum() != 1 or len(labels) < 2:
-            raise InputError(f"{model.name_or_path} is not an entailment model: its labels are {labels}.")
+            raise InputError(
+                f"{model.name_or_path} is not an entailment model: its labels are {labels}. "
+                "If it is one, name its `entailment_label`."
+            )
         self._logits: Callable[..., Tensor] = lambda **inputs: model(**inputs).logits
         if self._asks:
             self._logits = instructed.FirstAnswer(model, encoder.tokenizer)

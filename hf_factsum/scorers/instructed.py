@@ -18,7 +18,8 @@ ANSWERS = {"entailment": "Yes", "neutral": "It", "contradiction": "No"}  # by th
 
 
 def supports(config: Any) -> bool:
-    return bool(config.model_type == "t5" and "T5ForConditionalGeneration" in (config.architectures or ()))
+    """Only its name tells Flan-T5 from a T5 that has never seen the question."""
+    return "flan-t5" in config.name_or_path.lower() and "T5ForConditionalGeneration" in (config.architectures or ())
 
 
 class FirstAnswer:

@@ -17,8 +17,8 @@ from hf_factsum.scorers.rouge import MEASURES, Measure, measured
 from hf_factsum.scorers.word_vectors import WordVectors
 from hf_factsum.text import czech
 from hf_factsum.text.czech import Term, term
-from hf_factsum.text.details import number_value
-from hf_factsum.text.words import words
+from hf_factsum.text.numbers import TOKEN, number_value
+from hf_factsum.text.words import plain, words
 
 _SIZES = (1, 2, 3, 4)
 
@@ -76,7 +76,7 @@ class RougeCs(ModelScorer):
     def _terms(self, text: str) -> list[Term]:
         return [
             Term(number_value(word) or lemma, negated)
-            for word in words(text)
+            for word in TOKEN.findall(plain(text).lower())
             for lemma, negated in [term(word, self.lang)]
         ]
 

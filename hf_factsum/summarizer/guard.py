@@ -6,11 +6,12 @@ from functools import cache
 
 from hf_factsum.scorers.base import Table
 from hf_factsum.scorers.checker import FactChecker, SentenceVerdict, Verdict
+from hf_factsum.scorers.claims import statements
 from hf_factsum.scorers.matching import match_sentences
 from hf_factsum.scorers.rouge import Rouge
 from hf_factsum.summarizer.results import Outcome, Summary, copied
 from hf_factsum.text.details import Details
-from hf_factsum.text.sentences import Sentences, Span, split
+from hf_factsum.text.sentences import Sentences, Span
 from hf_factsum.text.words import plain
 
 _BY_SEVERITY: tuple[Outcome, ...] = ("supported", "trimmed", "fallback")
@@ -34,7 +35,7 @@ class Guard:
         self._checker, self._documents = checker, documents
         self._passed: dict[tuple[int, str], SentenceVerdict | None] = {}
         self._sentences: Callable[[int, str], list[str]] = cache(
-            lambda row, text: split(text, documents[row].lang).texts
+            lambda row, text: [text[run[0].start : run[-1].end] for run in statements(text, documents[row].lang)]
         )
         self._details: Callable[[int], Details] = cache(lambda row: Details(*documents[row][:2]))
 

@@ -15,6 +15,24 @@ from hf_factsum.extractive.model import ExtractiveModel
 TASK = "factual-summarization"
 
 
+class _AnyModel:
+    """Loads an adapter as `Summarizer` does. The stock loader would forget where it came from, and so its format."""
+
+    @staticmethod
+    def from_pretrained(name: str, **options: Any) -> Any:
+        from hf_factsum.checkpoints import adapter_settings
+        from hf_factsum.extractive.loading import is_extractive, load_extractive
+        from hf_factsum.training.models import load_summarizer
+
+        if adapter_settings(name):
+            model, tokenizer = (load_extractive if is_extractive(name) else load_summarizer)(name)
+            model.adapter_tokenizer = tokenizer
+        else:
+            kind = ExtractiveModel if is_extractive(name) else AutoModelForSeq2SeqLM
+            model = kind.from_pretrained(name, **options)
+        return model
+
+
 class FactualSummarizationPipeline(Pipeline):
     """Takes `Summarizer`'s options, when built or when called. Gives a list with a dictionary for each text."""
 
@@ -34,12 +52,12 @@ class FactualSummarizationPipeline(Pipeline):
         return [texts] if isinstance(texts, str) else texts
 
     def _forward(self, texts: Any, **options: Any) -> Any:
-        from hf_factsum.summarizer.folders import saved_options
-        from hf_factsum.summarizer.summarizer import Summarizer
+        from hf_factsum.summarizer.summarizer import LOADED_BY_PIPELINE, Summarizer
 
         if self._built is None or self._built[0] != options:
-            saved = saved_options(self.model.name_or_path, self.device) if self.model.name_or_path else {}
-            self._built = options, Summarizer(self.model, self.tokenizer, device=self.device, **saved | options)
+            setattr(self.model, LOADED_BY_PIPELINE, bool(self.model.name_or_path))
+            tokenizer = getattr(self.model, "adapter_tokenizer", self.tokenizer)
+            self._built = options, Summarizer(self.model, tokenizer, **{"device": self.device} | options)
         return self._built[1](texts)
 
     def postprocess(self, results: Any) -> list[dict[str, Any]]:
@@ -59,6 +77,4 @@ class FactualSummarizationPipeline(Pipeline):
         self._built[1].save_pretrained(save_directory)
 
 
-PIPELINE_REGISTRY.register_pipeline(
-    TASK, FactualSummarizationPipeline, pt_model=(AutoModelForSeq2SeqLM, ExtractiveModel), type="text"
-)
+PIPELINE_REGISTRY.register_pipeline(TASK, FactualSummarizationPipeline, pt_model=_AnyModel, type="text")

@@ -18,6 +18,7 @@ from hf_factsum.hardware import default_device, named_device
 from hf_factsum.scorers.base import check_summaries
 from hf_factsum.scorers.checker import FactChecker, Verdict
 from hf_factsum.seq2seq.input_format import InputFormat
+from hf_factsum.seq2seq.models import base_model
 from hf_factsum.settings import typed_fields
 from hf_factsum.summarizer import folders
 from hf_factsum.summarizer.guard import Guard, Part
@@ -29,6 +30,8 @@ from hf_factsum.training.decoding import documents_at_a_time
 from hf_factsum.training.models import load_summarizer
 
 DEFAULT_MODEL = "google/flan-t5-base"
+LOADED_BY_PIPELINE = "_hf_factsum_loaded"  # marks a model whose `name_or_path` holds its other parts
+_LIMITS = {"max_length", "max_new_tokens"}
 Texts = Sequence[str | None] | None
 
 
@@ -65,6 +68,10 @@ class Summarizer:
         **generation: Any,
     ) -> None:
         check_language(lang)
+        given = {"guard": (guard, bool), "num_candidates": (num_candidates, int | None), "seed": (seed, int)}
+        for option, (value, kind) in (given | {"input_format": (input_format, InputFormat | None)}).items():
+            if not isinstance(value, kind):  # type: ignore[arg-type]
+                raise InputError(f"`{option}` cannot be {value!r}.")
         self.guard, self.lang, self.device = guard, lang, named_device(device) if device else default_device()
         if not isinstance(checker, FactChecker):
             checker = FactChecker(**typed_fields(FactChecker, checker or {}))
@@ -79,10 +86,12 @@ class Summarizer:
         elif is_extractive(model):
             self.extractor = TrainedExtractor(model, tokenizer, self.device)
         if self.extractor is None:
-            if not isinstance(model, torch.nn.Module):
-                saved = folders.saved_options(str(model), self.device)
-                extractor, generation = extractor or saved.get("extractor"), saved | generation
-                generation.pop("extractor", None)
+            name = base_model(model).name_or_path if isinstance(model, torch.nn.Module) else str(model)
+            if isinstance(model, str | Path) or getattr(model, LOADED_BY_PIPELINE, False):
+                own_extractor, saved = folders.saved_parts(name, self.device)
+                if generation.keys() & _LIMITS or (input_format and input_format.max_target_tokens):
+                    saved = {key: value for key, value in saved.items() if key not in _LIMITS}
+                extractor, generation = extractor or own_extractor, saved | generation
             self.extractor = folders.load_extractor(extractor, self.device) if extractor else None
             model, tokenizer = load_summarizer(model, tokenizer, self.device)
             self.writer = Writer(

@@ -18,8 +18,8 @@ from hf_factsum.hardware import fast_precision, run_batches
 from hf_factsum.rewrite.pairs import as_extract
 from hf_factsum.seq2seq.input_format import InputFormat, Source, language_codes, pad_rows, pad_sources
 from hf_factsum.seq2seq.likelihood import IGNORED, token_log_probs
-from hf_factsum.seq2seq.models import base_model, evaluating, max_positions
-from hf_factsum.text.sentences import Span
+from hf_factsum.seq2seq.models import base_model, evaluating, learns_prompts, max_positions
+from hf_factsum.text.sentences import Span, split
 from hf_factsum.text.words import words
 from hf_factsum.training.decoding import (
     as_keywords,
@@ -28,11 +28,12 @@ from hf_factsum.training.decoding import (
     generate_texts,
     source_batches,
 )
-from hf_factsum.training.models import make_savable
+from hf_factsum.training.models import make_savable, merge_adapter
 
 # T5's tokenizer states 512, but the model has no positions to run out of, and two parts read worse than one.
 _WINDOW_WITHOUT_POSITIONS = 1024
 _USUAL_CANDIDATES = 16
+_OF_THE_GUARD = ("num_beam_groups", "diversity_penalty")
 _SLACK = 1.1  # parts are cut by characters and at sentences, so they come out uneven in tokens
 
 
@@ -49,12 +50,15 @@ class Writer:
     ) -> None:
         """Unless `checked`, it gives the model's plain output."""
         self.model, self.tokenizer, self.seed = model, tokenizer, seed
+        self._usual_lang = getattr(tokenizer, "src_lang", None)
         self.generation, self.checked = as_keywords(generation), checked
         window = None if max_positions(model, "encoder") else _WINDOW_WITHOUT_POSITIONS
         given = input_format.over(InputFormat.saved_in(model, tokenizer)).over(InputFormat(max_source_tokens=window))
         self.input_format = given.completed(model, tokenizer)
         if self.generation.get("num_return_sequences", 1) != 1:
             raise InputError("A summarizer returns one summary. To check more, raise `num_candidates`.")
+        if not isinstance(self.generation.get("num_beams", 1), int):
+            raise InputError(f"`num_beams` must be a whole number, not {self.generation['num_beams']!r}.")
         self._search = self._candidate_search(num_candidates) if checked else self.generation
         check_generation(model, tokenizer, self.input_format, self._search)
 
@@ -68,23 +72,32 @@ class Writer:
         return search_options("diverse", count, {"no_repeat_ngram_size": repeats} | given)
 
     def format_for(self, lang: str) -> InputFormat:
-        """A model with language tokens and no language of its own writes in each document's."""
+        """A model with language tokens and no language of its own writes in each document's, if it can."""
         if self.input_format.lang or not language_codes(self.tokenizer):
             return self.input_format
-        return replace(self.input_format, lang=lang).completed(self.model, self.tokenizer)
+        codes = [code for code in language_codes(self.tokenizer) if code.split("_")[0] == lang]
+        return replace(self.input_format, lang=codes[0] if codes else self._usual_lang)
 
-    def save(self, folder: Path) -> None:
-        """So that a stock `generate` decodes as this does without the guard. The model is left as it was."""
-        base, tokenizer = base_model(self.model), deepcopy(self.tokenizer)
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Saves the model whole, set to decode as it does here without the guard, and returns the options given."""
+        options = {name: value for name, value in self.generation.items() if name not in _OF_THE_GUARD}
+        for name in [
+            name for name, value in options.items() if not isinstance(value, int | float | str | list | None)
+        ]:
+            raise InputError(f"The option `{name}` cannot be saved. Build the summarizer without it to save it.")
+        mergeable = hasattr(self.model, "merge_and_unload") and not learns_prompts(self.model)
+        model, tokenizer = merge_adapter(deepcopy(self.model)) if mergeable else self.model, deepcopy(self.tokenizer)
+        base = base_model(model)
         configs = base.config, base.generation_config
         base.config, base.generation_config = deepcopy(configs)
         try:
-            base.generation_config.update(**decoding_options(base, tokenizer, self.input_format, self.generation))
+            base.generation_config.update(**decoding_options(base, tokenizer, self.input_format, options))
             make_savable(base.generation_config)
             self.input_format.save_in(base, tokenizer)
-            save_pretrained(folder, self.model, tokenizer)
+            save_pretrained(folder, model, tokenizer)
         finally:
             base.config, base.generation_config = configs
+        return options
 
     def parts(
         self, text: str, spans: list[Span], scattered: bool, headline: str | None, lang: str
@@ -116,15 +129,29 @@ class Writer:
         """For each text, its summaries."""
         sources = input_format.encode_sources(self.tokenizer, texts)
         options = decoding_options(self.model, self.tokenizer, input_format, self._search)
+        limit = options.get("max_new_tokens") or options["max_length"] - 1
 
         def work(batch: list[int]) -> list[list[str]]:
             own = [sources[row] for row in batch]
             written = generate_texts(self.model, self.tokenizer, own, options, self.seed)
-            return self._by_likelihood(own, written, input_format) if self.checked else written
+            if not self.checked:
+                return written
+            finished = [[self._finished(text, limit) for text in candidates] for candidates in written]
+            return self._by_likelihood(own, finished, input_format)
 
         with torch.no_grad(), evaluating(self.model), fast_precision(base_model(self.model).device):
             batches = source_batches(self.model, sources, options)
             return run_batches(work, batches, lambda _: "Lower `max_source_tokens` or `num_candidates`.")
+
+    def _finished(self, text: str, limit: int) -> str:
+        """Without a last sentence that the token limit broke off, unless it is the only one."""
+        if (
+            text.rstrip("\"'”“’)")[-1:] in ".!?"
+            or len(self.tokenizer(text_target=text, verbose=False)["input_ids"]) < limit
+        ):
+            return text
+        spans = split(text).spans
+        return text[: spans[-2].end] if len(spans) > 1 else text
 
     def _by_likelihood(
         self, sources: list[Source], written: list[list[str]], input_format: InputFormat

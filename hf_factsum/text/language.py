@@ -4,6 +4,7 @@ import py3langid
 
 from hf_factsum.errors import InputError
 
+_MISTAKEN = {"cz": "cs", "ces": "cs", "cze": "cs", "eng": "en", "us": "en", "gb": "en"}
 _ENOUGH = 2000  # characters
 
 
@@ -12,6 +13,9 @@ def detect_language(text: str) -> str:
     return str(py3langid.classify(text[:_ENOUGH])[0])
 
 
-def check_language(lang: object) -> None:
+def check_language(lang: str | None) -> str | None:
     if lang is not None and not (isinstance(lang, str) and lang.isalpha() and lang.islower() and len(lang) in (2, 3)):
         raise InputError(f"`lang` must be an ISO 639 code such as en or cs, not {lang!r}.")
+    if lang in _MISTAKEN:
+        raise InputError(f"`lang` is {lang!r}. Use the two-letter code {_MISTAKEN[lang]!r}.")
+    return lang

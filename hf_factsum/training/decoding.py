@@ -37,6 +37,7 @@ def decoding_options(model: Any, tokenizer: Any, input_format: InputFormat, give
     given, options = as_keywords(given), input_format.language_options(model, tokenizer)
     if not given.keys() & {"max_length", "max_new_tokens"} and input_format.max_target_tokens:
         options["max_length"] = input_format.max_target_tokens + 1  # the decoder's start token counts
+    if "max_length" in options | given:  # or a checkpoint's own would win
         options["max_new_tokens"] = None
     if not given.keys() & {"min_length", "min_new_tokens"}:
         options |= {"min_length": 0, "min_new_tokens": None}

@@ -43,11 +43,6 @@ def check_best_metric(args: Any, terms: Mapping[str, Sequence[str]], scorers: li
         raise unknown("`metric_for_best_model` for this evaluation data:", best, given | possible)
 
 
-def default_scorers(data: Dataset, checker: Mapping[str, Any]) -> list[Scorer]:
-    has_references = all(references(data))
-    return [get_scorer_with(checker, name) for name in (("factsum", "rouge") if has_references else ("factsum",))]
-
-
 def check_references(data: Dataset, scorers: list[Scorer]) -> None:
     """Fails before training starts rather than at its first evaluation."""
     for scorer in scorers:
@@ -58,6 +53,8 @@ def check_references(data: Dataset, scorers: list[Scorer]) -> None:
 
 
 def mean_scores(summaries: list[str], data: Dataset, scorers: list[Scorer]) -> dict[str, float]:
+    """Scorers that need references are left out unless every row has one."""
+    scorers = [each for each in scorers if REFERENCES not in each.needs or all(references(data))]
     rows = data.with_format(None)[: len(summaries)]
     targets = [text or "" for text in rows[SUMMARY]] if SUMMARY in rows else None
     return means(scorers, summaries, rows.get(SEEN_SOURCE, rows[DOCUMENT]), targets)

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
-from hf_factsum.checkpoints import is_adapter, load, load_trained
+from hf_factsum.checkpoints import adapter_settings, find_file, load, load_trained
 from hf_factsum.errors import InputError
 from hf_factsum.hardware import default_device
 from hf_factsum.seq2seq.models import base_model, require_encoder_decoder
@@ -23,6 +23,8 @@ def load_summarizer(model: Any, tokenizer: Any = None, device: torch.device | No
 def own_tokenizer(name: str, tokenizer: Any) -> Any:
     if tokenizer is None and not name:
         raise InputError("The model has no name to find its tokenizer by. Pass the tokenizer too.")
+    if tokenizer is None and (adapter := adapter_settings(name)) and not find_file(name, "tokenizer_config.json"):
+        return own_tokenizer(adapter["base_model_name_or_path"], None)
     if tokenizer is None or isinstance(tokenizer, str):
         tokenizer = load(AutoTokenizer, tokenizer or name)
     return tokenizer
@@ -64,12 +66,11 @@ def make_savable(config: Any) -> None:
 
 
 def _load_weights(name: str) -> Any:
-    if is_adapter(name):
+    if adapter := adapter_settings(name):
         from peft import PeftConfig, PeftModel
 
-        config = PeftConfig.from_pretrained(name)
-        base = _load_weights(config.base_model_name_or_path)
-        if config.is_prompt_learning:  # a prompt cannot be merged
+        base = _load_weights(adapter["base_model_name_or_path"])
+        if PeftConfig.from_pretrained(name).is_prompt_learning:  # a prompt cannot be merged
             return PeftModel.from_pretrained(base, name)
         merged = merge_adapter(PeftModel.from_pretrained(base, name))
         merged.name_or_path = name  # a new adapter then records this one as its base

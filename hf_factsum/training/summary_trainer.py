@@ -11,7 +11,6 @@ from hf_factsum.errors import InputError
 from hf_factsum.seq2seq.generation import generate
 from hf_factsum.seq2seq.likelihood import IGNORED
 from hf_factsum.seq2seq.models import base_model
-from hf_factsum.training import evaluation
 from hf_factsum.training.arguments import SummaryTrainingArguments
 from hf_factsum.training.decoding import decode_texts, decoding_options
 from hf_factsum.training.models import load_summarizer, make_savable, with_adapter
@@ -21,6 +20,7 @@ from hf_factsum.training.trainer import Batch, MethodTrainer
 
 class SummaryTrainer(MethodTrainer, Seq2SeqTrainer):
     arguments_class: type[SummaryTrainingArguments]
+    default_scorers = ("factsum", "rouge")
     smaller_input = "max_source_tokens"
 
     def load_model(self, model: Any, tokenizer: Any, args: Any, peft_config: Any) -> tuple[Any, Any]:
@@ -69,6 +69,4 @@ class SummaryTrainer(MethodTrainer, Seq2SeqTrainer):
 
     def summaries_of(self, predictions: Any, data: Dataset) -> list[str]:
         predictions[predictions == IGNORED] = self.processing_class.pad_token_id
-        if self._scorers is None and self.args.predict_with_generate and not self.compute_metrics:
-            self._scorers = evaluation.default_scorers(data, self.checker)
         return decode_texts(self.processing_class, predictions)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from copy import deepcopy
+from functools import cached_property
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from transformers import Trainer, set_seed
 from hf_factsum.data.columns import with_usual_names
 from hf_factsum.errors import InputError
 from hf_factsum.hardware import memory_advice
+from hf_factsum.scorers.base import Scorer
+from hf_factsum.scorers.registry import get_scorer_with
 from hf_factsum.training import evaluation
 from hf_factsum.training.arguments import MethodArguments
 from hf_factsum.training.modules import call_through, without_dropout
@@ -35,6 +38,7 @@ class MethodTrainer(Trainer):
 
     arguments_class: type[MethodArguments]
     term_names: tuple[str, ...]
+    default_scorers: tuple[str, ...]
     smaller_input: str  # the argument to lower when memory runs out
 
     def __init__(
@@ -116,11 +120,17 @@ class MethodTrainer(Trainer):
     def summaries_of(self, predictions: Any, data: Dataset) -> list[str]:
         raise NotImplementedError
 
-    def _prepared(self, data: Dataset, training: bool) -> Dataset:
+    def _prepared(self, data: Dataset, training: bool, scored: bool = True) -> Dataset:
         data = with_usual_names(data, document=self.args.document_column, summary=self.args.summary_column)
-        if not training:
+        if scored and not training:
             evaluation.check_references(data, self._scorers or [])
         return self.prepare(data, training)
+
+    @cached_property
+    def _scorers_in_use(self) -> list[Scorer]:
+        if self._scorers is not None or self.compute_metrics or not self.wants_summaries():
+            return self._scorers or []
+        return [get_scorer_with(self.checker, name) for name in self.default_scorers]
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
         advice = (
@@ -173,7 +183,7 @@ class MethodTrainer(Trainer):
         return super().get_eval_dataloader(self._prepared(eval_dataset, training=False) if is_new else eval_dataset)
 
     def get_test_dataloader(self, test_dataset: Dataset) -> Any:
-        return super().get_test_dataloader(self._prepared(test_dataset, training=False))
+        return super().get_test_dataloader(self._prepared(test_dataset, training=False, scored=False))
 
     def evaluation_loop(
         self,
@@ -193,7 +203,7 @@ class MethodTrainer(Trainer):
             metrics["loss"] = sum(weights[name] * value for name, value in metrics.items())
         if output.predictions is not None:
             summaries = self.summaries_of(output.predictions, dataloader.dataset)
-            metrics |= evaluation.mean_scores(summaries, dataloader.dataset, self._scorers or [])
+            metrics |= evaluation.mean_scores(summaries, dataloader.dataset, self._scorers_in_use)
         for name, value in metrics.items():  # what `compute_metrics` gave under the same name stays
             output.metrics.setdefault(f"{metric_key_prefix}_{name}", value)
         return output
