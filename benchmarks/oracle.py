@@ -48,6 +48,10 @@ def peer(oracle, rows, lang):
     return labels
 
 
+def fastest(work):
+    return min((common.timed(work, "cpu") for _ in range(3)), key=lambda pair: pair[1])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
@@ -59,8 +63,8 @@ def main():
     label_sentences(data.take(1))
     for oracle in (match, greedy):
         for lang in (None, "en"):
-            expected, slow = common.timed(partial(peer, oracle, data.to_list(), lang), "cpu")
-            found, fast = common.timed(partial(label_sentences, data, oracle=oracle.__name__, lang=lang), "cpu")
+            expected, slow = fastest(partial(peer, oracle, data.to_list(), lang))
+            found, fast = fastest(partial(label_sentences, data, oracle=oracle.__name__, lang=lang))
             same = sum(a == b for a, b in zip(expected, found["sentence_labels"][:], strict=True))
             print(
                 f"{oracle.__name__}, lang={lang}: {1000 * slow / len(data):.1f} against {1000 * fast / len(data):.2f} "

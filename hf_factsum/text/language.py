@@ -5,12 +5,17 @@ import py3langid
 from hf_factsum.errors import InputError
 
 _MISTAKEN = {"cz": "cs", "ces": "cs", "cze": "cs", "eng": "en", "us": "en", "gb": "en"}
+_ENGLISH_WORDS, _CHARACTERS_PER_ENGLISH_WORD = (" the ", " and ", " that ", " with ", " from ", " his ", " you "), 130
 _ENOUGH = 2000  # characters
 
 
 def detect_language(text: str) -> str:
     """An ISO 639 code, such as `en` or `cs`."""
-    return str(py3langid.classify(text[:_ENOUGH])[0])
+    opening = text[:_ENOUGH]
+    # The library takes longer than labelling a document does, and most English needs no second look.
+    if sum(map(opening.count, _ENGLISH_WORDS)) >= max(5, len(opening) / _CHARACTERS_PER_ENGLISH_WORD):
+        return "en"
+    return str(py3langid.classify(opening)[0])
 
 
 def check_language(lang: str | None) -> str | None:

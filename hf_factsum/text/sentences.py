@@ -29,6 +29,7 @@ _CZECH_ABBREVIATION = regex.compile(
 )
 _UNFINISHED = regex.compile(r"(?:,|\b(?:a|an|and|by|for|from|not|of|that|the|with|aby|že))\s*$")
 _LIST_MARKER = regex.compile(r"^[ \t]*(?:[-*•–]|(\d\d?)[.)])[ \t]+", regex.M)
+_LATER_MARKER = regex.compile(r"\n[ \t]*[-*•–\d]")  # much faster to rule out
 
 
 class Span(NamedTuple):
@@ -87,16 +88,19 @@ def sentence_spans(text: str, lang: str) -> list[Span]:
 
 def _without_list_markers(text: str, lang: str) -> str:
     """Spaces in their place. Numbers must count up from 1, and in Czech a lone one is an ordinal."""
-    markers = list(_LIST_MARKER.finditer(text))
-    numbers = [int(marker[1]) for marker in markers if marker[1]]
+    if not _LIST_MARKER.match(text) and not _LATER_MARKER.search(text):
+        return text
+    numbers = [int(number) for number in _LIST_MARKER.findall(text) if number]
     counts_up = all(number in (1, before + 1) for before, number in pairwise([0, *numbers]))
     listed = counts_up and (lang == "en" or len(set(numbers)) > 1)
-    return _LIST_MARKER.sub(lambda m: " " * len(m[0]) if listed or not m[1] else m[0], text) if markers else text
+    return _LIST_MARKER.sub(lambda m: " " * len(m[0]) if listed or not m[1] else m[0], text)
 
 
 def _line_ends(text: str) -> Iterator[int]:
     """A line break ends a sentence (dialogue turns, highlights), unless the sentence plainly goes on."""
     lines = text.split("\n")
+    if len(lines) == 1:
+        return
     prose = not text.islower() and _FULL_STOP.search(text)  # other text has a sentence a line
     goes_on = [
         after.lstrip()[:1].islower() and line.rstrip()[-1:] not in ".!?" and not SPEAKER.match(after)
