@@ -9,7 +9,9 @@ steps:
       # Set these two to null to read whole documents.
       max_source_tokens: 512
       max_sentences: 32
-      position_prior: false
+      # The defaults of these two learn from far less data.
+      pooling: first
+      prior: false
       num_sentences: 3
       learning_rate: 3.0e-5
       num_train_epochs: 4

@@ -11,8 +11,8 @@ from datasets import Dataset
 from rouge_score.rouge_scorer import RougeScorer
 
 from hf_factsum import FactChecker, InputError, Summarizer, build_rewrite_pairs, get_scorer, label_sentences
-from hf_factsum.extractive.baselines import text_rank
 from hf_factsum.extractive.selection import Selection
+from hf_factsum.extractive.text_rank import text_rank
 from hf_factsum.scorers.base import Scorer, Table
 from hf_factsum.text.sentences import split
 
@@ -107,7 +107,7 @@ def test_text_rank_equals_networkx():
         for b, other in enumerate(sets[:a]):
             graph.add_edge(a, b, weight=len(one & other) / (math.log(len(one) + 1) + math.log(len(other) + 1)))
     expected = networkx.pagerank(graph, tol=1e-12)
-    ranks = text_rank(split(" ".join(f"The {' '.join(sorted(each))}." for each in sets), "en"))
+    ranks = text_rank([f"The {' '.join(sorted(each))}." for each in sets], "en")
     assert ranks == pytest.approx([len(sets) * expected[n] for n in range(len(sets))])
 
 

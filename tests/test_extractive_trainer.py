@@ -5,6 +5,7 @@ from conftest import encoder_config
 from datasets import Dataset
 from distributed import weights_from_two_processes
 from peft import LoraConfig
+from sklearn.linear_model import LogisticRegression
 from torch.nn import functional
 
 from hf_factsum import (
@@ -18,6 +19,7 @@ from hf_factsum import (
     label_sentences,
 )
 from hf_factsum.extractive.collator import Reading
+from hf_factsum.extractive.prior import sentence_features
 
 
 @pytest.fixture
@@ -44,26 +46,31 @@ def test_the_collator_by_hand(tokenizer):
         "<s> cid left </s> <pad> <pad> <pad> <pad>",
         "<s> dee dee dee dee dee dee </s>",
     ]
-    assert batch["starts"].tolist() == [[0, 3, 8], [16, -1, -1]]
+    assert batch["owners"].tolist() == [[0, 0, 0, 1, 1, 1, -1, -1], [2, 2, 2, *[-1] * 5], [*[3] * 7, -1]]
     assert batch["labels"].tolist() == [[1, 0, 0], [-100] * 3]
     for reading in (Reading(8, max_sentences=2), Reading(max_source_tokens=7)):
         assert DataCollatorForExtractive(tokenizer, reading)([row])["labels"].tolist() == [[1, 0]]
 
 
-def test_logits_and_loss_equal_a_plain_pass_over_each_window(build, encoder_dir, articles):
-    trainer = build()
+@pytest.mark.parametrize("thesis", [True, False])
+def test_logits_and_loss_equal_a_plain_pass_over_each_window(build, encoder_dir, thesis):
+    trainer = build(**{"pooling": "first", "prior": False} if thesis else {})
     model, rows = trainer.model.eval(), trainer.train_dataset.to_list()
     batch, encoder = trainer.data_collator(rows), transformers.AutoModel.from_pretrained(encoder_dir)
     assert len(batch["input_ids"]) > 2 * len(rows)
     windows = [ids[mask.bool()] for ids, mask in zip(batch["input_ids"], batch["attention_mask"], strict=True)]
-    states = torch.cat([encoder(ids[None])[0][0][ids == 0] for ids in windows])
+    sentences = [
+        each for ids in windows for each in encoder(ids[None])[0][0, :-1].tensor_split((ids == 0).nonzero()[1:, 0])
+    ]
+    states = torch.stack([each[0] if thesis else each.mean(0) for each in sentences])
     labels = torch.tensor([label for row in rows for label in row["sentence_labels"]]).float()
-    first = (sum(row["sentence_labels"][0] for row in rows) + 20 * labels.mean()) / (len(rows) + 20)
-    assert model.sentence_head.prior[0].sigmoid() == pytest.approx(float(first))
-    priors = model.sentence_head.prior[[0, 1, 2, 3, 4, 5, 6, 6, 7, 7, 7, 8]]
-    logits = model.sentence_head.linear(states)[:, 0] + torch.cat([priors[: len(r["sentence_labels"])] for r in rows])
+    logits = model.sentence_head.linear(states)[:, 0]
+    if not thesis:
+        features = torch.cat([sentence_features(row["document_sentences"]) for row in rows]).double()
+        peer = LogisticRegression(fit_intercept=False, tol=1e-10, max_iter=1000).fit(features, labels)
+        logits = logits + torch.tensor(peer.decision_function(features)).float()
     output = model(**batch)
-    torch.testing.assert_close(output.logits[batch["starts"] >= 0], logits, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(output.logits[batch["labels"] >= 0], logits, atol=1e-4, rtol=1e-4)
     for loss in (output.loss, trainer.compute_loss(model, batch)):
         torch.testing.assert_close(loss, functional.binary_cross_entropy(logits.sigmoid(), labels))
 

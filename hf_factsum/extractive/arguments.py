@@ -22,7 +22,8 @@ class ExtractiveTrainingArguments(MethodArguments):
     window_tokens: int | None = option(None, "How many tokens are read at once. Default: the encoder's limit, or 512.")
     max_source_tokens: int | None = option(None, "Read no further than this. Default: the whole document.")
     max_sentences: int | None = option(None, "Read no more sentences than this. Default: all.")
-    position_prior: bool = option(True, "Start each sentence's score from how often its place is labelled 1.")
+    pooling: str | None = option(None, "A sentence's state: its tokens' `mean` (the default), or its `first` token.")
+    prior: bool | None = option(None, "Start a score from the sentence's place, length and TextRank. Default: on.")
     num_sentences: int | None = option(None, "Sentences in a summary. Default: as many as the labels have on average.")
     max_words: int | None = option(None, "A budget of words for a summary, in place of that default.")
     block_trigrams: bool | None = option(None, "Pass over a sentence that repeats three words in a row. Default: on.")
@@ -36,5 +37,5 @@ class ExtractiveTrainingArguments(MethodArguments):
         check_oracle(self.oracle, self.label_by, None)
         check_language(self.lang)
         for kind in (Reading, Selection):
-            part_of(vars(self), kind)
+            part_of({name: value for name, value in vars(self).items() if value is not None}, kind)
         super().__post_init__()

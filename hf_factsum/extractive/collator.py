@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, takewhile
+from itertools import accumulate, chain, count, takewhile
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from hf_factsum.errors import InputError
+from hf_factsum.errors import InputError, unknown
 from hf_factsum.extractive.labels import LABELS, SENTENCES, check_labels
+from hf_factsum.extractive.prior import FEATURES, sentence_features
 from hf_factsum.seq2seq.input_format import pad_rows, pad_sources
 from hf_factsum.seq2seq.likelihood import IGNORED
 from hf_factsum.text.words import plain
@@ -19,13 +20,17 @@ _SMALLEST = 3  # an opening token, a word and a closing token
 
 @dataclass(frozen=True)
 class Reading:
-    """How much of a document the model reads, and how much at once. It is saved with the model."""
+    """How much of a document the model reads, and how. It is saved with the model."""
 
     window_tokens: int = 512
     max_source_tokens: int | None = None
     max_sentences: int | None = None
+    pooling: str = "mean"
+    prior: bool = True
 
     def __post_init__(self) -> None:
+        if self.pooling not in ("mean", "first"):
+            raise unknown("`pooling`", self.pooling, ("mean", "first"))
         for name, least in (("window_tokens", _SMALLEST), ("max_source_tokens", _SMALLEST), ("max_sentences", 1)):
             if (value := getattr(self, name)) is not None and value < least:
                 raise InputError(f"`{name}` must be at least {least}, not {value}.")
@@ -38,8 +43,10 @@ class DataCollatorForExtractive:
     With windows of 8 tokens, `["Ann won", "Bo lost", "Cid left"]` and the labels `[1, 0, 0]` become:
 
         input_ids  [[<s> Ann won <s> Bo lost </s>], [<s> Cid left </s> <pad> <pad> <pad>]]
-        starts     [[0, 3, 7]]
+        owners     [[0, 0, 0, 1, 1, 1, -1], [2, 2, 2, -1, -1, -1, -1]]
         labels     [[1, 0, 0]]
+
+    `features` holds what the prior needs of each sentence.
     """
 
     tokenizer: Any
@@ -55,22 +62,26 @@ class DataCollatorForExtractive:
     def __call__(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
         if not all(SENTENCES in row for row in rows):
             raise InputError(f"The collator needs `{SENTENCES}`. `label_sentences` adds it.")
-        windows: list[list[int]] = []
-        openings, labels = [], []
-        for row in rows:
-            own = []
-            for sentences in _windows(self._encode(row[SENTENCES]), self.reading.window_tokens - 1):
-                own += [(len(windows), start) for start in accumulate(map(len, sentences[:-1]), initial=0)]
-                windows.append([*(token for ids in sentences for token in ids), self._closing])
-            openings.append(own)
+        documents = [self._encode(row[SENTENCES]) for row in rows]
+        most = max(1, *map(len, documents))
+        features, labels = torch.zeros(len(rows), most, FEATURES), torch.full((len(rows), most), float(IGNORED))
+        windows, owners = [], []
+        for number, (row, document) in enumerate(zip(rows, documents, strict=True)):
+            sentence, read = count(number * most), len(document)
+            for run in _windows(document, self.reading.window_tokens - 1):
+                windows.append([*chain(*run), self._closing])
+                owners.append([owner for ids in run for owner in self._owners(next(sentence), len(ids))])
+            if self.reading.prior:
+                features[number, :read] = sentence_features(row[SENTENCES])[:read]
             if row.get(LABELS) is not None:
                 check_labels("in the batch", row[SENTENCES], row[LABELS])
-            labels.append((row.get(LABELS) or [])[: len(own)])
+                labels[number, :read] = labels.new_tensor(row[LABELS][:read])
         batch = pad_sources(windows or [[self._closing]], self.tokenizer)
-        width = batch["input_ids"].shape[1]
-        starts = pad_rows([[window * width + start for window, start in own] for own in openings], -1)
-        padded = [[*row, *[IGNORED] * (starts.shape[1] - len(row))] for row in labels]
-        return batch | {"starts": starts, "labels": torch.tensor(padded, dtype=torch.float32)}
+        owned = pad_rows([[*row, -1] for row in owners or [[]]], -1)
+        return batch | {"owners": owned, "features": features, "labels": labels}
+
+    def _owners(self, sentence: int, tokens: int) -> list[int]:
+        return [sentence, *[sentence if self.reading.pooling == "mean" else -1] * (tokens - 1)]
 
     def _encode(self, sentences: Sequence[str]) -> list[list[int]]:
         """The sentences that are read, each after its opening token."""

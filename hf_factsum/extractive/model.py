@@ -1,9 +1,8 @@
-"""BertSum (Liu and Lapata, 2019) on any encoder: a linear layer on the token that opens each sentence.
+"""BertSum (Liu and Lapata, 2019) on any encoder: a linear layer on the state of each sentence.
 
 Shapes: B documents of up to S sentences, in W windows of up to L tokens.
 """
 
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -12,11 +11,8 @@ from torch.nn import functional
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
 from transformers.modeling_outputs import TokenClassifierOutput
 
+from hf_factsum.extractive.prior import FEATURES
 from hf_factsum.hardware import batches_by_length, encoder_batch_tokens
-
-# Where each range of sentence places starts. The later a place, the less its exact number matters.
-_PLACES = (1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 36)
-_PRIOR_WEIGHT = 20  # sentences' worth of the overall rate, in each range
 
 
 class ExtractiveConfig(PreTrainedConfig):
@@ -32,32 +28,17 @@ class ExtractiveConfig(PreTrainedConfig):
 
 
 class SentenceHead(nn.Module):
-    """An encoder that reads windows cannot tell the document's start from a later window's, so a prior says it."""
+    """The encoder learns what the prior leaves unexplained."""
 
     prior: Tensor
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.linear = nn.Linear(width, 1)
-        self.register_buffer("prior", torch.zeros(len(_PLACES) + 1))
+        self.register_buffer("prior", torch.zeros(FEATURES))
 
-    def forward(self, states: Tensor) -> Tensor:
-        """[B, S, width] to logits [B, S]."""
-        return self.linear(states)[..., 0].float() + self.prior[_ranges(states.shape[1]).to(states.device)]
-
-    def count_prior(self, labels: Iterable[Sequence[float]]) -> None:
-        """Sets the prior to the log-odds that a sentence in each range of places is picked."""
-        picked, seen = torch.zeros(2, len(self.prior), dtype=torch.float64)
-        for row in labels:
-            ranges = _ranges(len(row))
-            picked.index_add_(0, ranges, picked.new_tensor(row))
-            seen.index_add_(0, ranges, seen.new_ones(len(row)))
-        rates = (picked + _PRIOR_WEIGHT * picked.sum() / seen.sum()) / (seen + _PRIOR_WEIGHT)
-        self.prior.copy_(rates.logit(eps=1e-4))
-
-
-def _ranges(count: int) -> Tensor:
-    return torch.bucketize(torch.arange(count), torch.tensor(_PLACES), right=True)
+    def forward(self, states: Tensor, features: Tensor) -> Tensor:
+        return self.linear(states)[..., 0].float() + (features * self.prior).sum(-1)
 
 
 class ExtractiveModel(PreTrainedModel):
@@ -85,28 +66,33 @@ class ExtractiveModel(PreTrainedModel):
         return cls(config, encoder).to(encoder.device, encoder.dtype)
 
     def forward(
-        self, input_ids: Tensor, attention_mask: Tensor, starts: Tensor, labels: Tensor | None = None, **_: Any
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor,
+        owners: Tensor,
+        features: Tensor,
+        labels: Tensor | None = None,
+        **_: Any,
     ) -> TokenClassifierOutput:
         """Logits [B, S], which are minus infinity at padding, and with `labels` the mean binary cross-entropy.
 
         Args:
             input_ids: [W, L], padded on the right, as is `attention_mask`.
-            starts: [B, S]: where each sentence opens in the flattened windows; -1 is padding.
+            owners: [W, L]: the sentence whose state each token is averaged into, as `b * S + s`; -1 for none.
+            features: [B, S, FEATURES], for the prior.
             labels: [B, S], from 0 to 1; a negative one does not count.
         """
-        lengths, real = attention_mask.sum(1).tolist(), starts >= 0
-        opens = torch.zeros_like(input_ids, dtype=torch.bool).flatten().index_fill(0, starts[real], True)
-        places = torch.arange(len(opens), device=opens.device).view_as(input_ids)
-        states, found = [], []
+        lengths, shape = attention_mask.sum(1).tolist(), features.shape[:2]
+        sums = features.new_zeros(shape.numel(), self.config.encoder_config.hidden_size)
         # By length, so that little is padding and a long document needs no more memory to read than a short one.
         for batch in batches_by_length(lengths, encoder_batch_tokens(input_ids.device)):
             part = batch, slice(lengths[batch[0]])
             hidden = self.encoder(input_ids=input_ids[part], attention_mask=attention_mask[part])[0]
-            states.append(hidden[opens[places[part]]])
-            found.append(places[part][opens[places[part]]])
-        in_order = torch.cat(states)[torch.cat(found).argsort()]
-        by_sentence = in_order.new_zeros(*starts.shape, in_order.shape[1]).masked_scatter(real[..., None], in_order)
-        logits = self.sentence_head(by_sentence).masked_fill(~real, -torch.inf)
+            owned = owners[part] >= 0
+            sums = sums.index_add(0, owners[part][owned], hidden[owned].float())
+        counts = torch.bincount(owners[owners >= 0], minlength=len(sums)).view(shape)
+        states = sums.unflatten(0, shape) / counts.clamp(min=1)[..., None]
+        logits = self.sentence_head(states.to(self.encoder.dtype), features).masked_fill(counts == 0, -torch.inf)
         loss = None if labels is None else summed_loss(logits, labels) / (labels >= 0).sum().clamp(min=1)
         return TokenClassifierOutput(loss=loss, logits=logits)
 

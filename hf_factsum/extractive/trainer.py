@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
+from itertools import chain
 from statistics import fmean
 from typing import Any
 
@@ -17,6 +18,7 @@ from hf_factsum.extractive.arguments import ExtractiveTrainingArguments
 from hf_factsum.extractive.collator import DataCollatorForExtractive, Reading
 from hf_factsum.extractive.labels import LABELS, SENTENCES, label_sentences, with_sentences
 from hf_factsum.extractive.model import SentenceHead, summed_loss
+from hf_factsum.extractive.prior import fit_prior, sentence_features
 from hf_factsum.extractive.selection import Selection, best_first
 from hf_factsum.scorers.registry import ScorerLike, get_scorer_with
 from hf_factsum.seq2seq.likelihood import IGNORED
@@ -24,6 +26,7 @@ from hf_factsum.training.models import with_adapter
 from hf_factsum.training.trainer import Batch, MethodTrainer
 
 _TERM = "cross_entropy"
+_PRIOR_ROWS = 2000  # enough for its few weights
 
 
 class ExtractiveTrainer(MethodTrainer):
@@ -89,9 +92,12 @@ class ExtractiveTrainer(MethodTrainer):
             raise InputError(f"No sentence is labelled 1 in `{LABELS}`, so there is nothing to learn.")
         if self.selection.num_sentences is None and self.selection.max_words is None:
             self.selection = replace(self.selection, num_sentences=max(1, round(picked)))
-        if self.args.position_prior and not loading.stored_settings(self.model, self.processing_class):
+        if self.reading.prior and not loading.stored_settings(self.model, self.processing_class).get("prior"):
+            rows = data.select(range(0, len(data), -(-len(data) // _PRIOR_ROWS)))
+            features = torch.cat(list(map(sentence_features, column_values(rows, SENTENCES))))
+            weights = fit_prior(features, torch.tensor(list(chain(*column_values(rows, LABELS)))))
             for head in (module for module in self.model.modules() if isinstance(module, SentenceHead)):
-                head.count_prior(column_values(data, LABELS))
+                head.prior.copy_(weights)
         loading.store_settings(self.model, self.processing_class, self.reading, self.selection)
 
     def terms_of(self, data: Dataset) -> list[str]:
@@ -115,7 +121,7 @@ class ExtractiveTrainer(MethodTrainer):
         loss, outputs = self.compute_loss(model, inputs, return_outputs=True)
         if prediction_loss_only:
             return loss, None, None
-        return loss, outputs["logits"].masked_fill(inputs["starts"] < 0, IGNORED), inputs["labels"]
+        return loss, outputs["logits"].nan_to_num(torch.nan, neginf=IGNORED), inputs["labels"]
 
     def wants_summaries(self) -> bool:
         return self._scorers != [] or bool(self.compute_metrics)

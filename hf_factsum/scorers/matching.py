@@ -1,6 +1,5 @@
 """Finds the sentences of a document that say what a reference says."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -32,11 +31,12 @@ def greedy_sentences(reference: str, sentences: Sequence[str], most: int) -> lis
     while len(chosen) < min(most, len(sentences)):
         scores = np.zeros(len(sentences))
         for each in grams:
-            unmatched = Counter(each.targets[0])
-            unmatched.subtract("".join(each.texts[place] for place in chosen))
-            rest = "".join(unmatched.elements())
+            rest = each.targets[0]
+            for gram in "".join(each.texts[place] for place in chosen):
+                rest = rest.replace(gram, "", 1)
             hits = len(each.targets[0]) - len(rest) + overlaps([rest], each.sorted_texts)[0]
-            scores += measured("fmeasure", hits, each.sizes + each.sizes[chosen].sum(), each.target_sizes[0])
+            sizes = each.sizes + sum(each.sizes[place] for place in chosen)
+            scores += measured("fmeasure", hits, sizes, each.target_sizes[0])
         scores[chosen] = 0
         if scores.max() <= best:
             break

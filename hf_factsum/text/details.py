@@ -67,7 +67,7 @@ class Details:
                     yield match.span()
             elif ((written[0].isupper() and len(word) > 1) or (uncased and len(word) > 2)) and not self._has(written):
                 opens = uncased or _OPENS.search(sentence, 0, match.start())
-                if not opens or not _is_common(word, self._lang):
+                if not opens or not is_common(word, self._lang):
                     yield match.span()
 
     def _has(self, written: str) -> bool:
@@ -95,7 +95,7 @@ class Details:
         return {"".join(filter(str.isupper, name)) for name in _CAPITALIZED.findall(self._source)}
 
 
-def _is_common(word: str, lang: str) -> bool:
+def is_common(word: str, lang: str) -> bool:
     """Whether it is an ordinary word. That tells it from a name where capitals do not."""
     if lang not in SUPPORTED_LANGUAGES or word in _PRONOUNS:
         return True
