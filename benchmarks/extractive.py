@@ -33,17 +33,18 @@ def main():
         )
         trainer.train()
     systems = {"First": "first", "TextRank": "textrank", "Trained": trainer.model, "Oracle": "oracle"}
-    print("| System | ROUGE-1 | ROUGE-2 | ROUGE-L | Mean | Above First | Words |\n" + "| --- " * 7 + "|")
+    print("| System | ROUGE-1 | ROUGE-2 | ROUGE-L | Mean | Words |\n" + "| --- " * 6 + "|")
     scores = {}
     for name, system in systems.items():
         length = {} if name == "Oracle" else {"num_sentences": args.num_sentences}
         summarizer = Summarizer(system, trainer.processing_class, **length)
         texts = [result.text for result in summarizer(validation["document"], validation["summary"])]
         scores[name] = get_scorer("rouge").score(texts, references=validation["summary"])
-        gain = compare(scores["First"], scores[name])["rouge"]
         cells = [f"{100 * fmean(scores[name][key]):.1f}" for key in KEYS]
-        cells += [f"{100 * gain.low:+.1f} to {100 * gain.high:+.1f}", f"{fmean(len(t.split()) for t in texts):.0f}"]
-        print("|", " | ".join([name, *cells]), "|", flush=True)
+        print("|", " | ".join([name, *cells, f"{fmean(len(text.split()) for text in texts):.0f}"]), "|", flush=True)
+    for name in ("First", "TextRank"):
+        gain = compare(scores[name], scores["Trained"])["rouge"]
+        print(f"Trained less {name}, mean ROUGE: {100 * gain.low:+.1f} to {100 * gain.high:+.1f}")
 
 
 if __name__ == "__main__":

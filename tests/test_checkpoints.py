@@ -7,7 +7,7 @@ import pytest
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from hf_factsum import FactChecker, generate, get_scorer, read_dataset
+from hf_factsum import FactChecker, Summarizer, generate, get_scorer, read_dataset
 from hf_factsum.cli.main import main
 
 pytestmark = pytest.mark.checkpoint
@@ -60,6 +60,14 @@ def test_the_checker_cannot_be_gamed_anywhere_in_a_long_source(case, fast):
     for before in (0, 300, 600):
         source = case["filler"] * before + fact + " " + case["filler"] * (600 - before)
         assert checker.score(summaries, [source] * 7)["supported"] == [1, 1, 0, 0, 0, 0, 0]
+
+
+def test_the_guard_gives_supported_summaries_in_both_languages():
+    texts = [*read_dataset("sample:en")["document"][:4], read_dataset("sample:cs")[0]["document"]]
+    results = Summarizer(T5, checker={"fast": True}, num_candidates=8, max_new_tokens=40)(texts)
+    assert "supported" in [each.outcome for each in results]
+    assert (results[-1].outcome, "lacks letters" in results[-1].note) == ("fallback", True)
+    assert FactChecker(fast=True).score([each.text for each in results], texts)["supported"] == [1] * 5
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import hub
 import pytest
@@ -22,7 +23,9 @@ from hf_factsum import (
     read_dataset,
 )
 from hf_factsum.cli.main import main
+from hf_factsum.seq2seq.input_format import Source
 from hf_factsum.summarizer import writer
+from hf_factsum.summarizer.known_names import KnownNames, Vocabulary
 from hf_factsum.summarizer.writer import Writer
 
 SOURCE = "Ann won the race on Sunday. Bo lost a match. Cid left the city."
@@ -110,6 +113,22 @@ def test_candidates_are_ordered_by_the_models_likelihood(model, tokenizer, data)
         losses = [model(ids, labels=torch.tensor([tokenizer.encode(each)])).loss.item() for each in candidates]
         assert len(losses) > 1
         assert losses == pytest.approx(sorted(losses), abs=1e-4)
+
+
+def test_a_name_or_number_that_the_source_lacks_cannot_start():
+    texts = ["</s>", "won", ".", "Zelenka", "Nov", "Police", "40", "41"]
+    tokenizer = Mock(
+        batch_decode=lambda ids, **_: [texts[each] for [each] in ids], all_special_ids=[0], __len__=lambda _: 8
+    )
+    sources = [Source([], "Novak won 40", False), Source([3], "police", False)]
+    steer = KnownNames(Vocabulary(tokenizer, 8), sources)
+    scores = steer(torch.tensor([[1], [2], [1], [0]]), torch.zeros(4, 8))  # two hypotheses for each source
+    assert [[text for text, score in zip(texts, row, strict=True) if score < 0] for row in scores] == [
+        ["Zelenka", "Police", "41"],
+        ["Zelenka", "41"],
+        ["Nov", "40", "41"],
+        ["Nov", "40", "41"],
+    ]
 
 
 def test_results_depend_on_neither_batch_nor_order(model_dir, nli_dir, articles):

@@ -25,7 +25,7 @@ class Part:
     spans: list[Span]  # its sentences
     text: str  # what the model reads
     is_extract: bool = False  # it is a summary already
-    candidates: list[str] = field(default_factory=list)  # the most likely first
+    candidates: list[str] = field(default_factory=lambda: [""])  # the most likely first
 
 
 class Guard:

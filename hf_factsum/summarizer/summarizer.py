@@ -31,6 +31,7 @@ from hf_factsum.training.models import load_summarizer
 
 DEFAULT_MODEL = "google/flan-t5-base"
 LOADED_BY_PIPELINE = "_hf_factsum_loaded"  # marks a model whose `name_or_path` holds its other parts
+_FOREIGN = "The model lacks letters of this language. Use one that knows it."
 _LIMITS = {"max_length", "max_new_tokens"}
 Texts = Sequence[str | None] | None
 
@@ -70,7 +71,7 @@ class Summarizer:
         check_language(lang)
         given = {"guard": (guard, bool), "num_candidates": (num_candidates, int | None), "seed": (seed, int)}
         for option, (value, kind) in (given | {"input_format": (input_format, InputFormat | None)}).items():
-            if not isinstance(value, kind):  # type: ignore[arg-type]
+            if not isinstance(value, kind):
                 raise InputError(f"`{option}` cannot be {value!r}.")
         self.guard, self.lang, self.device = guard, lang, named_device(device) if device else default_device()
         if not isinstance(checker, FactChecker):
@@ -150,7 +151,11 @@ class Summarizer:
         extracts = [Extract(document.spans) for document in documents]
         if self.extractor is not None:
             extracts = self.extractor.extract(documents, references)
-        written = {} if self.writer is None else self._written(self.writer, documents, extracts, headlines)
+        written: dict[int, Summary] = {}
+        if self.writer is not None:
+            foreign = {row for row, text in enumerate(texts) if not self.writer.knows_letters(text)}
+            extracts = [each._replace(note=_FOREIGN) if row in foreign else each for row, each in enumerate(extracts)]
+            written = self._written(self.writer, documents, extracts, headlines, foreign if self.guard else set())
         results = []
         for row, (document, (spans, note)) in enumerate(zip(documents, extracts, strict=True)):
             sentences = copied(document.text, spans if self.writer is None else [])
@@ -164,16 +169,25 @@ class Summarizer:
         return results
 
     def _written(
-        self, writer: Writer, documents: list[Sentences], extracts: list[Extract], headlines: list[str] | None
+        self,
+        writer: Writer,
+        documents: list[Sentences],
+        extracts: list[Extract],
+        headlines: list[str] | None,
+        unread: set[int],
     ) -> dict[int, Summary]:
-        by_format: dict[InputFormat, list[Part]] = {}
+        by_format: dict[tuple[InputFormat, bool], list[Part]] = {}
         for row, ((text, lang, _), extract) in enumerate(zip(documents, extracts, strict=True)):
             if extract.spans:
                 input_format, headline = writer.format_for(lang), headlines[row] if headlines else None
                 for spans, read in writer.parts(text, extract.spans, self.extractor is not None, headline, lang):
-                    by_format.setdefault(input_format, []).append(Part(row, spans, read, self.extractor is not None))
-        for input_format, own in by_format.items():
-            for part, candidates in zip(own, writer.write([part.text for part in own], input_format), strict=True):
+                    by_format.setdefault((input_format, lang == "en"), []).append(
+                        Part(row, spans, read, self.extractor is not None)
+                    )
+        for kind, own in by_format.items():
+            asked = [part for part in own if part.row not in unread]
+            written = writer.write([part.text for part in asked], *kind) if asked else []
+            for part, candidates in zip(asked, written, strict=True):
                 part.candidates = candidates
         parts = [part for own in by_format.values() for part in own]
         if self.guard:

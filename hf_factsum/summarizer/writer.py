@@ -1,8 +1,10 @@
 """An encoder-decoder as a source of summaries: of any length of text, and with the most likely first."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property
 from itertools import accumulate, islice, pairwise
 from math import ceil
 from pathlib import Path
@@ -19,6 +21,7 @@ from hf_factsum.rewrite.pairs import as_extract
 from hf_factsum.seq2seq.input_format import InputFormat, Source, language_codes, pad_rows, pad_sources
 from hf_factsum.seq2seq.likelihood import IGNORED, token_log_probs
 from hf_factsum.seq2seq.models import base_model, evaluating, learns_prompts, max_positions
+from hf_factsum.summarizer.known_names import KnownNames, Vocabulary
 from hf_factsum.text.sentences import Span, split
 from hf_factsum.text.words import words
 from hf_factsum.training.decoding import (
@@ -34,6 +37,7 @@ from hf_factsum.training.models import make_savable, merge_adapter
 _WINDOW_WITHOUT_POSITIONS = 1024
 _USUAL_CANDIDATES = 16
 _OF_THE_GUARD = ("num_beam_groups", "diversity_penalty")
+_SAMPLE, _MOST_UNKNOWN = 2000, 0.02  # characters, and a share of their letters
 _SLACK = 1.1  # parts are cut by characters and at sentences, so they come out uneven in tokens
 
 
@@ -99,6 +103,13 @@ class Writer:
             base.config, base.generation_config = configs
         return options
 
+    def knows_letters(self, text: str) -> bool:
+        """A model that lacks a language's letters writes fragments of words, and the checker can pass those."""
+        letters = Counter(filter(str.isalpha, text[:_SAMPLE]))
+        unknown = self.tokenizer.unk_token_id
+        lacking = [each for each in letters if not each.isascii() and unknown in self.tokenizer.encode(each)]
+        return sum(letters[each] for each in lacking) <= _MOST_UNKNOWN * letters.total()
+
     def parts(
         self, text: str, spans: list[Span], scattered: bool, headline: str | None, lang: str
     ) -> Iterator[tuple[list[Span], str]]:
@@ -125,7 +136,7 @@ class Writer:
         for left, right in pairwise(sorted({0, *edges.tolist(), len(spans)})):
             yield from self.parts(text, spans[left:right], scattered, headline, lang)
 
-    def write(self, texts: Sequence[str], input_format: InputFormat) -> list[list[str]]:
+    def write(self, texts: Sequence[str], input_format: InputFormat, english: bool = False) -> list[list[str]]:
         """For each text, its summaries."""
         sources = input_format.encode_sources(self.tokenizer, texts)
         options = decoding_options(self.model, self.tokenizer, input_format, self._search)
@@ -133,7 +144,13 @@ class Writer:
 
         def work(batch: list[int]) -> list[list[str]]:
             own = [sources[row] for row in batch]
-            written = generate_texts(self.model, self.tokenizer, own, options, self.seed)
+            steering = {}
+            if self.checked and english:  # where names inflect, their first token can change too
+                steering["logits_processor"] = [
+                    *options.get("logits_processor", ()),
+                    KnownNames(self._vocabulary, own),
+                ]
+            written = generate_texts(self.model, self.tokenizer, own, options | steering, self.seed)
             if not self.checked:
                 return written
             finished = [[self._finished(text, limit) for text in candidates] for candidates in written]
@@ -142,6 +159,10 @@ class Writer:
         with torch.no_grad(), evaluating(self.model), fast_precision(base_model(self.model).device):
             batches = source_batches(self.model, sources, options)
             return run_batches(work, batches, lambda _: "Lower `max_source_tokens` or `num_candidates`.")
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.tokenizer, len(base_model(self.model).get_output_embeddings().weight))
 
     def _finished(self, text: str, limit: int) -> str:
         """Without a last sentence that the token limit broke off, unless it is the only one."""
