@@ -12,7 +12,7 @@ from datasets import Dataset
 from rich.console import Console
 
 from hf_factsum.analysis.verdicts import Checked, html_page, tally, terminal_lines
-from hf_factsum.cli.common import read_labels, read_rows, require_free, row_names
+from hf_factsum.cli.common import read_labels, read_rows, require_free, row_ids, row_names
 from hf_factsum.data.columns import DOCUMENT, SUMMARY, has_text
 from hf_factsum.data.files import write_text
 from hf_factsum.data.reading import read_text
@@ -49,7 +49,6 @@ def main(args: Namespace) -> int:
         verdicts = [verdict.at(checker.threshold) for verdict in verdicts]
         print(f"Saved the threshold {checker.threshold:.3f}. Use it with --checker {args.fit}", file=sys.stderr)
 
-    ids = data["id"][:] if "id" in data.column_names else [None] * len(data)
     sources = [text or "" for text in data[columns[DOCUMENT]][:]]
     rows = list(map(Checked, row_names(data) if args.input else [args.summary.name], sources, verdicts))
     results = [_result(verdict) for verdict in verdicts]
@@ -59,7 +58,7 @@ def main(args: Namespace) -> int:
     if args.html:
         write_text(args.html, html_page(rows))
     if args.json:
-        listed = [{"id": name, **result} for name, result in zip(ids, results, strict=True)]
+        listed = [{"id": name, **result} for name, result in zip(row_ids(data), results, strict=True)]
         print(
             json.dumps(
                 {"factsum": fmean(each.score for each in verdicts), "supported": share, "rows": listed}, default=str

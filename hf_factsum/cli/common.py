@@ -74,9 +74,12 @@ def read_labels(data: Dataset, column: str) -> list[float]:
     return labels
 
 
+def row_ids(data: Dataset) -> list[Any]:
+    return data["id"][:] if "id" in data.column_names else [None] * len(data)
+
+
 def row_names(data: Dataset) -> list[str]:
-    ids = data["id"][:] if "id" in data.column_names else [None] * len(data)
-    return [f"Row {row}" if name in (None, "") else str(name) for row, name in enumerate(ids)]
+    return [f"Row {row}" if name in (None, "") else str(name) for row, name in enumerate(row_ids(data))]
 
 
 def require_free(data: Dataset, names: Iterable[str]) -> None:

@@ -13,7 +13,7 @@ import regex
 from datasets import Dataset
 
 from hf_factsum.analysis.verdicts import printable
-from hf_factsum.cli.common import require_free, row_names
+from hf_factsum.cli.common import require_free, row_ids, row_names
 from hf_factsum.data.columns import DOCUMENT, HEADLINE, REFERENCE, SUMMARY, dataset_columns, has_text, require_text
 from hf_factsum.data.reading import decode_text, read_dataset
 from hf_factsum.data.steps import Columns, run_step, with_columns
@@ -47,8 +47,7 @@ def main(args: Namespace) -> int:
         write_dataset(with_columns(data, pa.Table.from_pylist(rows)), args.output)
     counts = Counter(result.outcome for result in results)
     if args.json:
-        ids = data["id"][:] if "id" in data.column_names else [None] * len(data)
-        listed = [{"id": name, **row} for name, row in zip(ids, rows, strict=True)]
+        listed = [{"id": name, **row} for name, row in zip(row_ids(data), rows, strict=True)]
         print(json.dumps({"outcomes": counts, "rows": listed}, default=str))
     elif len(results) == 1 and not args.output:  # the summary alone, for a pipe
         print(_shown(results[0]))

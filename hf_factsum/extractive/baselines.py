@@ -16,7 +16,10 @@ from hf_factsum.text.sentences import Sentences
 class First(Extractor):
     """The opening sentences."""
 
-    name, selection, gaps = "first", Selection(block_trigrams=False), False
+    name, gaps = "first", False
+
+    def __init__(self, num_sentences: int | None = None) -> None:
+        self.selection = Selection(num_sentences, block_trigrams=False)
 
     def order(self, documents: list[Sentences], references: Sequence[str] | None) -> list[list[int]]:
         return [list(range(len(document.spans))) for document in documents]
@@ -49,7 +52,5 @@ class Oracle(Extractor):
 def baseline(name: str) -> Extractor | None:
     """The baseline of that name, in any case. `lead-2` is `first` with two sentences."""
     if lead := regex.fullmatch(r"(?:lead|first)-(\d+)", name.lower()):
-        first = First()
-        first.selection = first.selection.changed(int(lead[1]), None, None)
-        return first
+        return First(int(lead[1]))
     return next((kind() for kind in (First, TextRank, Oracle) if kind.name == name.lower()), None)

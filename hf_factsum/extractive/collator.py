@@ -10,7 +10,8 @@ from torch import Tensor
 
 from hf_factsum.errors import InputError, unknown
 from hf_factsum.extractive.labels import LABELS, SENTENCES, check_labels
-from hf_factsum.extractive.prior import FEATURES, sentence_features
+from hf_factsum.extractive.model import FEATURES
+from hf_factsum.extractive.prior import sentence_features
 from hf_factsum.seq2seq.input_format import pad_rows, pad_sources
 from hf_factsum.seq2seq.likelihood import IGNORED
 from hf_factsum.text.words import plain

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModel, PreTrainedModel
+from transformers import AutoConfig, AutoModel
 
 from hf_factsum.checkpoints import adapter_settings, load, load_trained, save_pretrained, save_settings, saved_settings
 from hf_factsum.errors import InputError
@@ -16,7 +16,7 @@ from hf_factsum.extractive.labels import SENTENCES
 from hf_factsum.extractive.model import ExtractiveConfig, ExtractiveModel
 from hf_factsum.extractive.selection import Extractor, Selection, best_first
 from hf_factsum.hardware import batches_by_length, default_device, fast_precision, run_batches
-from hf_factsum.seq2seq.models import evaluating
+from hf_factsum.seq2seq.models import evaluating, inner_model
 from hf_factsum.text.sentences import Sentences
 from hf_factsum.training.models import own_tokenizer
 
@@ -24,11 +24,6 @@ DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
 HEAD = "sentence_head"
 _SAVED_AS = "hf_factsum_extractive"
 _SENTENCES_AT_A_TIME = 4096
-
-
-def inner_model(model: Any) -> Any:
-    """The transformers model inside PEFT or DDP wrappers."""
-    return next((module for module in model.modules() if isinstance(module, PreTrainedModel)), None)
 
 
 def is_extractive(model: Any) -> bool:

@@ -11,8 +11,11 @@ from torch.nn import functional
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
 from transformers.modeling_outputs import TokenClassifierOutput
 
-from hf_factsum.extractive.prior import FEATURES
 from hf_factsum.hardware import batches_by_length, encoder_batch_tokens
+
+# Where each range of sentence places starts. The later a place, the less its exact number matters.
+PLACES = (1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 36)
+FEATURES = len(PLACES) + 6  # of `prior.sentence_features`
 
 
 class ExtractiveConfig(PreTrainedConfig):

@@ -8,19 +8,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from hf_factsum.extractive.model import FEATURES, PLACES
 from hf_factsum.extractive.text_rank import text_rank
 from hf_factsum.text.language import detect_language
 
-# Where each range of sentence places starts. The later a place, the less its exact number matters.
-_PLACES = (1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 36)
-FEATURES = len(_PLACES) + 6
 _USUAL_WORDS, _RIDGE = 20, 1.0
 
 
 def sentence_features(sentences: Sequence[str]) -> Tensor:
     """[sentences, FEATURES]: a constant, the range of its place, their number, its length, and its TextRank."""
     count = len(sentences)
-    places = np.eye(len(_PLACES) + 1)[np.searchsorted(_PLACES, np.arange(count), "right")]
+    places = np.eye(len(PLACES) + 1)[np.searchsorted(PLACES, np.arange(count), "right")]
     lengths = np.log([max(1, len(text.split())) / _USUAL_WORDS for text in sentences])
     ranks = np.array(text_rank(sentences, detect_language(" ".join(sentences[:20]))))
     others = [np.full(count, math.log1p(count)), lengths, lengths**2, ranks / ranks.max(initial=1e-9)]

@@ -22,6 +22,7 @@ from hf_factsum.extractive.prior import fit_prior, sentence_features
 from hf_factsum.extractive.selection import Selection, best_first
 from hf_factsum.scorers.registry import ScorerLike, get_scorer_with
 from hf_factsum.seq2seq.likelihood import IGNORED
+from hf_factsum.seq2seq.models import inner_model
 from hf_factsum.training.models import with_adapter
 from hf_factsum.training.trainer import Batch, MethodTrainer
 
@@ -59,9 +60,9 @@ class ExtractiveTrainer(MethodTrainer):
         return model, tokenizer
 
     def settle(self, data: Dataset | None) -> None:
-        args, encoder = self.args, loading.inner_model(self.model).config.encoder_config
+        args, encoder = self.args, inner_model(self.model).config.encoder_config
         for name in ("bos_token_id", "eos_token_id", "pad_token_id"):  # `Trainer` would do so with a warning
-            setattr(loading.inner_model(self.model).config, name, getattr(self.processing_class, name))
+            setattr(inner_model(self.model).config, name, getattr(self.processing_class, name))
         limit = window_tokens(encoder, self.processing_class)
         stored = loading.stored_settings(self.model, self.processing_class)
         given = {each.name: value for each in fields(Reading) if (value := getattr(args, each.name)) is not None}
@@ -110,7 +111,7 @@ class ExtractiveTrainer(MethodTrainer):
         return {_TERM: (batch["labels"] >= 0).sum()}
 
     def term_sums(self, model: Any, batch: Batch) -> dict[str, Tensor]:
-        logits = model(**batch).logits
+        logits = model(**batch | {"labels": None}).logits
         return {_TERM: summed_loss(logits, batch["labels"]), "logits": logits}
 
     @torch.no_grad()

@@ -106,5 +106,4 @@ class Pairs(ScoringStep):
         if run.eval_data is not None:
             run.eval_data = build_rewrite_pairs(run.eval_data, scorer, **options, cache_dir=run.cache_dir)
         if run.extractor is None:
-            run.extractor = First()
-            run.extractor.selection = run.extractor.selection.changed(self.num_sentences, None, None)
+            run.extractor = First(self.num_sentences)

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 from hf_factsum.scorers.evidence import SourceIndex, stems
 from hf_factsum.text.details import Details
-from hf_factsum.text.sentences import SPEAKER, Span, split
+from hf_factsum.text.sentences import LONGEST, SPEAKER, Span, split
 from hf_factsum.text.words import plain, words_and_marks
 
 _NEAREST, _NEAREST_CHARACTERS = 4, 1500
 # English models spend twice the tokens on Czech.
 _CONTEXT, _CONTEXT_CHARACTERS = 6, {"en": 1000, "cs": 600}
-_RUN = 600  # characters
 _NEAR_COPY = 0.9  # the share of a claim's words in its two best sentences
 
 
@@ -80,7 +79,7 @@ def statements(summary: str, lang: str) -> list[list[Span]]:
     """
     runs: list[list[Span]] = []
     for span in split(summary, lang).spans:
-        if runs and "\n" not in summary[runs[-1][-1].end : span.start] and span.end - runs[-1][0].start <= _RUN:
+        if runs and "\n" not in summary[runs[-1][-1].end : span.start] and span.end - runs[-1][0].start <= LONGEST:
             tokens = summary[span.start : span.end].split()
             is_name = len(tokens) <= 3 and all(token[0].isupper() for token in tokens)
             if is_name or SPEAKER.match(summary, runs[-1][0].start):

@@ -19,9 +19,14 @@ def require_encoder_decoder(config: Any) -> None:
         )
 
 
+def inner_model(model: nn.Module) -> Any:
+    """The transformers model inside PEFT, DDP or `torch.compile` wrappers, if any. Injected adapters stay in it."""
+    return next((module for module in model.modules() if isinstance(module, PreTrainedModel)), None)
+
+
 def base_model(model: nn.Module) -> Any:
-    """The transformers model inside PEFT, DDP or `torch.compile` wrappers. Injected adapters stay in it."""
-    base = next((module for module in model.modules() if isinstance(module, PreTrainedModel)), None)
+    """`inner_model`, which must be an encoder-decoder."""
+    base = inner_model(model)
     if base is None:
         raise InputError(f"Expected a transformers model, got {type(model).__name__}.")
     require_encoder_decoder(base.config)

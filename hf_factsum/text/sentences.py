@@ -9,7 +9,7 @@ import sentencex
 
 from hf_factsum.text.language import detect_language
 
-_LONGEST = 600  # characters; text without full stops is taken in pieces of this size
+LONGEST = 600  # characters; text without full stops is taken in pieces of this size
 _WRAP_WIDTHS, _FULL_LINE = range(50, 121), 0.75
 # Tokenized text has a detached full stop, which sentencex passes over before a small letter.
 _DETACHED_STOP = regex.compile(r" \.(?= \p{L})")
@@ -53,10 +53,10 @@ def split(text: str, lang: str | None = None) -> Sentences:
     """Any sentence that is too long for a model comes in pieces."""
     lang, pieces = lang or detect_language(text), []
     for span in sentence_spans(text, lang):
-        while span.end - span.start > _LONGEST:
+        while span.end - span.start > LONGEST:
             start, stop = span
-            middle = start + min(_LONGEST, (stop - start) // 2 + 40)  # leaves no scrap at the end
-            space = text.rfind(" ", start + _LONGEST // 3, middle)
+            middle = start + min(LONGEST, (stop - start) // 2 + 40)  # leaves no scrap at the end
+            space = text.rfind(" ", start + LONGEST // 3, middle)
             cut = space if space > 0 else middle
             if _HAS_WORD.search(text, start, cut):
                 pieces.append(Span(start, start + len(text[start:cut].rstrip())))
