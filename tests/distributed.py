@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import torch
 from datasets import load_from_disk
 from safetensors.torch import load_file
 
@@ -37,3 +38,6 @@ if __name__ == "__main__":
     trainer = getattr(hf_factsum, f"{method}Trainer")(model, args, train_dataset=load_from_disk(f"{folder}/data"))
     trainer.train()
     trainer.save_model()
+    # A rank that exits with its process group alive can abort while the group's threads are torn down.
+    torch.distributed.barrier()
+    torch.distributed.destroy_process_group()
