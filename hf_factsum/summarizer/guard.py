@@ -14,6 +14,8 @@ from hf_factsum.text.details import Details
 from hf_factsum.text.sentences import Sentences, Span
 from hf_factsum.text.words import plain
 
+# Above the checker's own: of many candidates, some false one nearly always scrapes past 0.5.
+GUARD_THRESHOLD = 0.7
 _BY_SEVERITY: tuple[Outcome, ...] = ("supported", "trimmed", "fallback")
 
 

@@ -21,7 +21,7 @@ from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.seq2seq.models import base_model
 from hf_factsum.settings import typed_fields
 from hf_factsum.summarizer import folders
-from hf_factsum.summarizer.guard import Guard, Part
+from hf_factsum.summarizer.guard import GUARD_THRESHOLD, Guard, Part
 from hf_factsum.summarizer.results import Summary, copied
 from hf_factsum.summarizer.writer import Writer
 from hf_factsum.text.language import check_language
@@ -44,7 +44,7 @@ class Summarizer:
         extractor: Picks the sentences that `model` then rewrites. Default: the one that `model` was saved with.
         guard: Off, the result is the model's plain output, unchecked.
         num_candidates: How many summaries the guard chooses from. Default: `num_beams` if that is given, or 16.
-        checker: A `FactChecker`, or its options.
+        checker: A `FactChecker`, or its options. Unless they set one, the threshold is a strict 0.7.
         num_sentences: With `max_words` and `block_trigrams`, how much an extractor picks.
         input_format: Overrides for the format saved with the model, such as `max_source_tokens`.
         generation: Options for `generate`.
@@ -75,7 +75,7 @@ class Summarizer:
                 raise InputError(f"`{option}` cannot be {value!r}.")
         self.guard, self.lang, self.device = guard, lang, named_device(device) if device else default_device()
         if not isinstance(checker, FactChecker):
-            checker = FactChecker(**typed_fields(FactChecker, checker or {}))
+            checker = FactChecker(**{"threshold": GUARD_THRESHOLD} | typed_fields(FactChecker, checker or {}))
         if device and not checker.device:
             checker = replace(checker, device=str(device))
         self.checker = replace(checker, lang=lang) if lang else checker
