@@ -20,7 +20,7 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-peers: $(PEER)/installed
+peers: $(PEER)/installed .venv/english
 
 # An editable install leaves out the start-up hook that the wheel carries, so it is copied.
 .venv/installed: setup.cfg constraints.txt
@@ -34,4 +34,12 @@ $(PEER)/installed: | .venv/installed
 	$(PYTHON) -m venv $(PEER)
 	echo $(call SITE,.venv) > $(call SITE,$(PEER))/borrowed.pth
 	$(PEER)/bin/pip install --quiet --no-warn-conflicts transformers==4.56.2 bert-score==0.3.13
+	touch $@
+
+# spaCy's English pipeline: conda-forge's build where there is micromamba, and otherwise spaCy's own download.
+.venv/english: | .venv/installed
+	if command -v micromamba > /dev/null; then \
+		micromamba create --yes --quiet --no-deps --channel conda-forge --prefix $(CURDIR)/.peers/english \
+			spacy-model-en_core_web_sm=3.8 && echo $(CURDIR)/.peers/english > $(call SITE,.venv)/english.pth; \
+	else $(BIN)/python -m spacy download en_core_web_sm; fi
 	touch $@

@@ -13,7 +13,7 @@ OTHER = ("cogensumm", "polytope", "rank19", "goyal21", "xent", "dialsummeval", "
 TUNING = {"summeval": 35, "factcc": 60, "xsumfaith": 50, "defacto": 80, "summedits": 70, CZECH: 60}
 
 
-def _key(document):
+def document_key(document):
     """The same for an article in every set, however it is cased and tokenized."""
     return stable_hash("".join(words(document))[:120])
 
@@ -30,7 +30,7 @@ def _each_label(rows, count):
 
 def halves(folder, name):
     """The rows that may be tuned on, and the rest."""
-    return [[row for row in _rows(folder, name) if _key(row["document"]) % 2 == half] for half in (1, 0)]
+    return [[row for row in _rows(folder, name) if document_key(row["document"]) % 2 == half] for half in (1, 0)]
 
 
 @cache
@@ -40,5 +40,5 @@ def tuning_rows(folder, name):
 
 def report_rows(folder, name, each_label):
     """Rows whose document no tuning row of any set has."""
-    tuned = {_key(row["document"]) for other in TUNING for row in tuning_rows(folder, other)}
-    return _each_label([row for row in _rows(folder, name) if _key(row["document"]) not in tuned], each_label)
+    tuned = {document_key(row["document"]) for other in TUNING for row in tuning_rows(folder, other)}
+    return _each_label([row for row in _rows(folder, name) if document_key(row["document"]) not in tuned], each_label)

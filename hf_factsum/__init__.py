@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from hf_factsum.brio.collator import DataCollatorForBrio as DataCollatorForBrio
     from hf_factsum.brio.ranking import rank_candidates as rank_candidates
     from hf_factsum.brio.trainer import BrioTrainer as BrioTrainer
+    from hf_factsum.counterfactuals.step import make_counterfactuals as make_counterfactuals
+    from hf_factsum.dasum.arguments import DASumTrainingArguments as DASumTrainingArguments
+    from hf_factsum.dasum.collator import DataCollatorForDASum as DataCollatorForDASum
+    from hf_factsum.dasum.trainer import DASumTrainer as DASumTrainer
     from hf_factsum.data.reading import read_dataset as read_dataset
     from hf_factsum.errors import InputError as InputError
     from hf_factsum.extractive.arguments import ExtractiveTrainingArguments as ExtractiveTrainingArguments
@@ -19,6 +23,10 @@ if TYPE_CHECKING:
     from hf_factsum.extractive.labels import label_sentences as label_sentences
     from hf_factsum.extractive.model import ExtractiveModel as ExtractiveModel
     from hf_factsum.extractive.trainer import ExtractiveTrainer as ExtractiveTrainer
+    from hf_factsum.judges.arguments import JudgeTrainingArguments as JudgeTrainingArguments
+    from hf_factsum.judges.claims import make_claims as make_claims
+    from hf_factsum.judges.collator import DataCollatorForJudge as DataCollatorForJudge
+    from hf_factsum.judges.trainer import JudgeTrainer as JudgeTrainer
     from hf_factsum.metrics.trainer import make_compute_metrics as make_compute_metrics
     from hf_factsum.rewrite.pairs import build_rewrite_pairs as build_rewrite_pairs
     from hf_factsum.scorers.base import Scorer as Scorer
@@ -34,14 +42,20 @@ if TYPE_CHECKING:
 _MODULES = {
     "BrioTrainer": "brio.trainer",
     "BrioTrainingArguments": "brio.arguments",
+    "DASumTrainer": "dasum.trainer",
+    "DASumTrainingArguments": "dasum.arguments",
     "DataCollatorForBrio": "brio.collator",
+    "DataCollatorForDASum": "dasum.collator",
     "DataCollatorForExtractive": "extractive.collator",
+    "DataCollatorForJudge": "judges.collator",
     "ExtractiveModel": "extractive.model",
     "ExtractiveTrainer": "extractive.trainer",
     "ExtractiveTrainingArguments": "extractive.arguments",
     "FactChecker": "scorers.checker",
     "InputError": "errors",
     "InputFormat": "seq2seq.input_format",
+    "JudgeTrainer": "judges.trainer",
+    "JudgeTrainingArguments": "judges.arguments",
     "Scorer": "scorers.base",
     "Summarizer": "summarizer.summarizer",
     "add_seen_source": "training.sources",
@@ -51,7 +65,9 @@ _MODULES = {
     "generate_candidates": "brio.candidates",
     "get_scorer": "scorers.registry",
     "label_sentences": "extractive.labels",
+    "make_claims": "judges.claims",
     "make_compute_metrics": "metrics.trainer",
+    "make_counterfactuals": "counterfactuals.step",
     "rank_candidates": "brio.ranking",
     "read_dataset": "data.reading",
     "register_scorer": "scorers.registry",

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Any
 
-METRICS = ("bertsource", "factsum", "rouge_raw", "rouge_cs")
+METRICS = ("bertsource", "factsum", "rouge_raw", "rouge_cs", "factcc", "dae", "memes_cs")
 
 
 def install() -> None:

@@ -38,16 +38,27 @@ def load(auto_class: Any, name: str, **options: Any) -> Any:
         raise InputError(f"Cannot load the model {name!r}: {error}") from error
 
 
-def load_trained(auto_class: Any, name: str, **options: Any) -> Any:
-    """A model none of whose weights is left at a random value."""
+def load_trained(auto_class: Any, name: str, new_head: bool = False, **options: Any) -> Any:
+    """A model none of whose weights is left at a random value, except with `new_head` those above its encoder."""
     model, report = load(auto_class, name, output_loading_info=True, **options)
     if missing := sorted(
-        key for key in report["missing_keys"] if "pooler" not in key or model.base_model is not model
+        key
+        for key in report["missing_keys"]
+        if ("pooler" not in key or not (new_head or model.base_model is model))
+        and (not new_head or key.startswith(f"{model.base_model_prefix}."))
     ):
         raise InputError(
             f"{name!r} has no trained weights for {', '.join(missing[:3])}. Is it the right kind of model?"
         )
     return model
+
+
+def merge_saved_adapter(base: Any, name: str) -> Any:
+    from peft import PeftModel
+
+    merged = PeftModel.from_pretrained(base, name).merge_and_unload().requires_grad_(True)
+    merged.name_or_path = name  # a new adapter then records this one as its base
+    return merged
 
 
 def save_pretrained(folder: Path, model: Any, tokenizer: Any) -> None:
@@ -114,4 +125,4 @@ def fingerprint(model: Any, tokenizer: Any) -> str:
     return digest.hexdigest()
 
 
-_INCIDENTAL = {"_name_or_path", "use_cache", "hf_factsum", "hf_factsum_extractive"}
+_INCIDENTAL = {"_name_or_path", "use_cache", "hf_factsum", "hf_factsum_extractive", "hf_factsum_judge"}

@@ -41,12 +41,14 @@ def require_known(keys: Iterable[Any], valid: Iterable[str]) -> None:
 
 
 def typed_fields(dataclass: Any, values: Mapping[str, Any]) -> dict[str, Any]:
-    """`values` as the types of the dataclass's fields. YAML reads the strategy `no` as false."""
+    """`values` as the types of the dataclass's fields. YAML reads `no` and `off` as false."""
     hints = get_type_hints(dataclass)
     require_known(values, [each.name for each in fields(dataclass) if each.init])
     typed = {}
     for key, value in values.items():
-        if value is False and key.endswith("_strategy"):
+        if value is False and key == "signal" and hints[key] is str:
+            value = "off"
+        elif value is False and key.endswith("_strategy"):
             value = "no"
         try:
             adapter: TypeAdapter[Any] = TypeAdapter(list[hints[key]], config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[valid-type]

@@ -159,3 +159,37 @@ def extractor_dir(tmp_path_factory, encoder_dir, articles):
 def judged(probability):
     """What a stand-in entailment model answers."""
     return Judgement(math.log(probability / (1 - probability)), 0.0)
+
+
+@pytest.fixture
+def corrupted(data):
+    """Every other row has its first word replaced. Arcs join each word to the next."""
+
+    def add(row, index):
+        old, *rest = row["summary"].split()
+        new = "prize" if old != "prize" else "race"
+        words = [old if index % 2 else new, *rest][:-1]
+        starts = [len(" ".join([*words[:n], ""])) for n in range(len(words))]
+        spans = [[start, start + len(word)] for start, word in zip(starts, words, strict=True)]
+        arcs = [
+            {"dependent": spans[n], "head": spans[n + 1], "relation": "next", "factual": bool(n or index % 2)}
+            for n in range(len(words) - 1)
+        ]
+        if index % 2:
+            return {"counterfactual": None, "edits": [], "arcs": arcs}
+        edit = {"kind": "entity", "start": 0, "end": len(old), "old": old, "new": new}
+        edit |= {"new_start": 0, "new_end": len(new)}
+        return {"counterfactual": " ".join([new, *rest]), "edits": [edit], "arcs": arcs}
+
+    return datasets.Dataset.from_list([row | add(row, index) for index, row in enumerate(data)])
+
+
+@pytest.fixture
+def claims(corrupted):
+    return datasets.Dataset.from_list(
+        [
+            {"document": row["document"], "summary": row["counterfactual"] or row["summary"]}
+            | {"label": int(not row["edits"]), "arcs": row["arcs"]}
+            for row in corrupted
+        ]
+    )

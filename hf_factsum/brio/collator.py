@@ -11,15 +11,14 @@ from hf_factsum.brio.columns import CANDIDATES, RANKS
 from hf_factsum.brio.loss import NO_CANDIDATE
 from hf_factsum.brio.preparation import check_ranks
 from hf_factsum.brio.ranking import dense_ranks
-from hf_factsum.data.columns import DOCUMENT, SUMMARY, find_columns, has_text
-from hf_factsum.errors import InputError
-from hf_factsum.seq2seq.input_format import InputFormat, pad_rows, pad_sources
+from hf_factsum.data.columns import SUMMARY, has_text
+from hf_factsum.seq2seq.input_format import pad_rows, pad_sources
 from hf_factsum.seq2seq.likelihood import IGNORED
-from hf_factsum.training.sources import encode_rows
+from hf_factsum.training.collator import SummaryCollator
 
 
 @dataclass
-class DataCollatorForBrio:
+class DataCollatorForBrio(SummaryCollator):
     """Tokenizes rows of `document`, `summary`, `candidates` and `candidate_ranks`. Only the first is required.
 
     A batch of B rows has `input_ids` and `attention_mask` [B, source length], `labels` [B, length] (all -100 without a
@@ -34,39 +33,22 @@ class DataCollatorForBrio:
         ... ])
         >>> batch["candidate_ranks"].tolist()
         [[0, 1], [0, -1]]
-
-    Attributes:
-        input_format: Overrides for the format saved with the tokenizer.
-        model: If given, its limits and task prefix complete the format, as they do in the trainer.
     """
 
-    tokenizer: Any
-    input_format: InputFormat | None = None
-    model: Any = None
-
-    def __post_init__(self) -> None:
-        self._format = (self.input_format or InputFormat()).completed(self.model, self.tokenizer)
-        self.model = None  # data loader workers copy the collator
-
     def __call__(self, features: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
-        rows: dict[str, list[Any]] = {
-            role: [row.get(name) for row in features] for role, name in find_columns(list(features[0])).items()
-        }
+        rows, sources = self.read(features)
         for number, row in enumerate(features):
-            if not has_text(rows[DOCUMENT][number]):
-                raise InputError(f"Row {number} of the batch: the document is empty.")
             check_ranks(f"{number} of the batch", row.get(CANDIDATES), row.get(RANKS))
 
         references = [[text] if has_text(text) else [] for text in rows.get(SUMMARY, [None] * len(features))]
         groups = [*references, *(row.get(CANDIDATES) or [] for row in features)]
-        encoded = iter(self._format.encode_targets(self.tokenizer, [text for group in groups for text in group]))
+        encoded = iter(self.format.encode_targets(self.tokenizer, [text for group in groups for text in group]))
         labels = [next(encoded) if reference else [] for reference in references]
         ranked = [_distinct(row.get(RANKS) or [], encoded) for row in features]
         ranks = pad_rows([dense_ranks(list(row.values())) for row in ranked], NO_CANDIDATE)
         candidates = [ids for row in ranked for ids in (*row, *[()] * (ranks.shape[1] - len(row)))]
-        sources = encode_rows(rows, self._format, self.tokenizer)
         return {
-            **pad_sources([source.ids for source in sources], self.tokenizer),
+            **pad_sources(sources, self.tokenizer),
             "labels": pad_rows(labels, IGNORED),
             "candidate_labels": pad_rows(candidates, IGNORED).unflatten(0, ranks.shape),
             RANKS: ranks,

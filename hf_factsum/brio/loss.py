@@ -6,13 +6,7 @@ Shapes: B documents, C candidates for each, L tokens. Each function returns a su
 import torch
 from torch import Tensor
 
-from hf_factsum.seq2seq.likelihood import TokenLogProbs
-
 NO_CANDIDATE = -1  # the rank of padding
-
-
-def cross_entropy(log_probs: TokenLogProbs, smoothing: float) -> Tensor:
-    return -((1 - smoothing) * log_probs.label + smoothing * log_probs.vocabulary_mean).sum()
 
 
 def candidate_scores(log_probs: Tensor, lengths: Tensor, alpha: float) -> Tensor:

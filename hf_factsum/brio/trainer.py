@@ -17,7 +17,7 @@ from hf_factsum.brio.ranking import rank_candidates, require_candidates
 from hf_factsum.data.columns import SUMMARY, column_values, references, require_text, without
 from hf_factsum.errors import InputError
 from hf_factsum.scorers.registry import ScorerLike, get_scorer_with
-from hf_factsum.seq2seq.likelihood import IGNORED, TokenLogProbs, token_log_probs
+from hf_factsum.seq2seq.likelihood import IGNORED, TokenLogProbs, cross_entropy, token_log_probs
 from hf_factsum.training.evaluation import check_references
 from hf_factsum.training.summary_trainer import SummaryTrainer
 from hf_factsum.training.trainer import Batch
@@ -32,11 +32,11 @@ class BrioTrainer(SummaryTrainer):
     Args:
         rank_by: A scorer, its name, or a `function(summaries, sources, references)`, in place of `args.rank_by`.
             It replaces any ranks that the data has.
-        checker: `FactChecker` options, for wherever `factsum` or `faithful` is used by name.
         peft_config: Trains an adapter, such as LoRA, instead of all weights.
     """
 
     arguments_class = BrioTrainingArguments
+    method = "brio"
     term_names = ("cross_entropy", "ranking_loss", "ranking_accuracy")
 
     def __init__(self, *args: Any, rank_by: ScorerLike | None = None, **kwargs: Any) -> None:
@@ -118,9 +118,7 @@ class BrioTrainer(SummaryTrainer):
         scores = loss.candidate_scores(label[:, 1:], lengths[:, 1:], self.args.length_penalty)
         gaps = loss.rank_gaps(batch[RANKS])
         return {
-            "cross_entropy": loss.cross_entropy(
-                TokenLogProbs(label[:, 0], mean[:, 0]), self.args.label_smoothing_factor
-            ),
+            "cross_entropy": cross_entropy(TokenLogProbs(label[:, 0], mean[:, 0]), self.args.label_smoothing_factor),
             "ranking_loss": loss.ranking_loss(scores, gaps, self.args.margin),
             "ranking_accuracy": loss.ordered_pairs(scores, gaps),
         }

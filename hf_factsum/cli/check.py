@@ -12,8 +12,8 @@ from datasets import Dataset
 from rich.console import Console
 
 from hf_factsum.analysis.verdicts import Checked, html_page, tally, terminal_lines
-from hf_factsum.cli.common import read_labels, read_rows, require_free, row_ids, row_names
-from hf_factsum.data.columns import DOCUMENT, SUMMARY, has_text
+from hf_factsum.cli.common import read_rows, require_free, row_ids, row_names
+from hf_factsum.data.columns import DOCUMENT, SUMMARY, has_text, read_labels
 from hf_factsum.data.files import write_text
 from hf_factsum.data.reading import read_text
 from hf_factsum.data.steps import Columns, run_step, with_columns

@@ -59,21 +59,6 @@ def score_rows(data: Dataset, columns: dict[str, str], scorers: dict[str, Scorer
     }
 
 
-def read_labels(data: Dataset, column: str) -> list[float]:
-    if column not in data.column_names:
-        raise unknown("label column (`--label-column`)", column, data.column_names)
-    labels = []
-    for row, value in enumerate(data[column][:]):
-        text = str(value).strip().lower()
-        try:
-            labels.append(float({"true": "1", "false": "0"}.get(text, text.replace(",", "."))))
-        except ValueError:
-            labels.append(float("nan"))
-        if not abs(labels[-1]) < float("inf"):
-            raise InputError(f"Row {row}: `{column}` is {value!r}. A label is 1 or 0, or a graded number.")
-    return labels
-
-
 def row_ids(data: Dataset) -> list[Any]:
     return data["id"][:] if "id" in data.column_names else [None] * len(data)
 

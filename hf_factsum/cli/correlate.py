@@ -6,8 +6,8 @@ from dataclasses import asdict
 from typing import Any
 
 from hf_factsum.analysis.correlation import STATISTICS, Estimate, correlate
-from hf_factsum.cli.common import build_scorers, read_labels, read_rows, score_rows
-from hf_factsum.data.columns import DOCUMENT, REFERENCE, SUMMARY
+from hf_factsum.cli.common import build_scorers, read_rows, score_rows
+from hf_factsum.data.columns import DOCUMENT, REFERENCE, SUMMARY, read_labels
 from hf_factsum.data.writing import check_outputs
 from hf_factsum.errors import InputError
 from hf_factsum.scorers.base import Scorer

@@ -10,6 +10,7 @@ from hf_factsum.errors import InputError, unknown
 
 DOCUMENT, SUMMARY, HEADLINE = "document", "summary", "headline"
 REFERENCE = "reference"  # where `summary` is what gets scored
+LABEL = "label"  # 1 where the document supports the summary
 SEEN_SOURCE = "seen_source"  # the part of the source that the model reads
 
 _USUAL_NAMES = {
@@ -101,3 +102,18 @@ def with_usual_names(data: Any, **chosen: str | None) -> Dataset:
     renamed = {name: role for role, name in dataset_columns(data, (DOCUMENT,), **chosen).items() if name != role}
     data = data.with_format(None)
     return without(data, *(set(renamed.values()) - set(renamed))).rename_columns(renamed) if renamed else data
+
+
+def read_labels(data: Dataset, column: str) -> list[float]:
+    if column not in data.column_names:
+        raise unknown("label column", column, data.column_names)
+    labels = []
+    for row, value in enumerate(data[column][:]):
+        text = str(value).strip().lower()
+        try:
+            labels.append(float({"true": "1", "false": "0"}.get(text, text.replace(",", "."))))
+        except ValueError:
+            labels.append(float("nan"))
+        if not abs(labels[-1]) < float("inf"):
+            raise InputError(f"Row {row}: `{column}` is {value!r}. A label is 1 or 0, or a graded number.")
+    return labels

@@ -9,7 +9,15 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModel
 
-from hf_factsum.checkpoints import adapter_settings, load, load_trained, save_pretrained, save_settings, saved_settings
+from hf_factsum.checkpoints import (
+    adapter_settings,
+    load,
+    load_trained,
+    merge_saved_adapter,
+    save_pretrained,
+    save_settings,
+    saved_settings,
+)
 from hf_factsum.errors import InputError
 from hf_factsum.extractive.collator import DataCollatorForExtractive, Reading
 from hf_factsum.extractive.labels import SENTENCES
@@ -55,12 +63,7 @@ def _require_encoder(config: Any) -> None:
 
 def _load_weights(name: str) -> Any:
     if adapter := adapter_settings(name):
-        from peft import PeftModel
-
-        base = _load_weights(adapter["base_model_name_or_path"])
-        merged = PeftModel.from_pretrained(base, name).merge_and_unload().requires_grad_(True)
-        merged.name_or_path = name  # a new adapter then records this one as its base
-        return merged
+        return merge_saved_adapter(_load_weights(adapter["base_model_name_or_path"]), name)
     _require_encoder(load(AutoConfig, name))
     model = load_trained(AutoModel, name, dtype=torch.float32)
     return model if isinstance(model, ExtractiveModel) else ExtractiveModel.from_encoder(model)

@@ -43,6 +43,7 @@ class ExtractiveTrainer(MethodTrainer):
     """
 
     arguments_class = ExtractiveTrainingArguments
+    method = "extractive"
     term_names = (_TERM,)
     default_scorers = ("rouge",)
     smaller_input = "window_tokens"
@@ -113,16 +114,6 @@ class ExtractiveTrainer(MethodTrainer):
     def term_sums(self, model: Any, batch: Batch) -> dict[str, Tensor]:
         logits = model(**batch | {"labels": None}).logits
         return {_TERM: summed_loss(logits, batch["labels"]), "logits": logits}
-
-    @torch.no_grad()
-    def prediction_step(
-        self, model: Any, inputs: Batch, prediction_loss_only: bool, ignore_keys: Any = None
-    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
-        inputs = self._prepare_inputs(inputs)
-        loss, outputs = self.compute_loss(model, inputs, return_outputs=True)
-        if prediction_loss_only:
-            return loss, None, None
-        return loss, outputs["logits"].nan_to_num(torch.nan, neginf=IGNORED), inputs["labels"]
 
     def wants_summaries(self) -> bool:
         return self._scorers != [] or bool(self.compute_metrics)

@@ -9,16 +9,26 @@ from pydantic import Field, SerializeAsAny, ValidationError, field_validator, mo
 
 from hf_factsum.errors import InputError
 from hf_factsum.runner.extraction import Extractive, Label, Pairs
+from hf_factsum.runner.judging import Claims, Judge
 from hf_factsum.runner.recipe_files import STEPS, find_recipe, named_steps, read_recipe, set_key
 from hf_factsum.runner.schema import Section, explain
-from hf_factsum.runner.steps import Candidates, GenerationOptions, Rank, Step
-from hf_factsum.runner.training import Brio, Finetune, Training
+from hf_factsum.runner.steps import Candidates, Filter, GenerationOptions, Rank, Step
+from hf_factsum.runner.training import Brio, Dasum, Finetune, Training, Writing
 from hf_factsum.scorers.checker import FactChecker
 from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.settings import typed_fields
 
 _VERSION = 1
-_STAGES: dict[type[Step], int] = {Label: 0, Extractive: 0, Pairs: 1, Candidates: 2, Rank: 2, Finetune: 2, Brio: 2}
+_STAGES: dict[type[Step], int] = {
+    Label: 0,
+    Extractive: 0,
+    Pairs: 1,
+    Candidates: 2,
+    Rank: 2,
+    Finetune: 2,
+    Brio: 2,
+    Dasum: 2,
+}
 
 
 class Data(Section):
@@ -63,6 +73,8 @@ class Recipe(Section):
     @field_validator("format")
     @classmethod
     def _format_keys(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if "signal" in values:
+            raise InputError("Set `signal` in the `dasum` step.")
         return typed_fields(InputFormat, values)
 
     @field_validator("checker")
@@ -89,13 +101,20 @@ class Recipe(Section):
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if not self.steps_to_run or not isinstance(self.steps_to_run[-1], Training):
-            raise InputError("The last step must train: `finetune`, `brio` or `extractive`.")
+            raise InputError("The last step must train: `finetune`, `brio`, `dasum`, `extractive` or `judge`.")
+        if self.judges and [type(step) for step in self.steps_to_run if not isinstance(step, Filter)] != [
+            Claims,
+            Judge,
+        ]:
+            raise InputError(
+                "A judge's recipe has the steps `claims` and `judge`, in that order, and perhaps `filter`."
+            )
         # Picking sentences comes first, on the documents. After `pairs`, the rows are the rewriter's.
         stages = [_STAGES[type(step)] for step in self.steps_to_run if type(step) in _STAGES]
         if stages != sorted(stages) or stages.count(1) > 1 or (self.extracts and self.writes and 1 not in stages):
             raise InputError("The order must be `label` and `extractive`, then `pairs`, then the rewriter's steps.")
         if not self.writes and (self.format or self.report.generation):
-            raise InputError("`format` and `report.generation` are for encoder-decoders. Set the step `extractive`.")
+            raise InputError("`format` and `report.generation` are for encoder-decoders. Set the last step's keys.")
         if self.data.path is None:
             raise InputError("It names no data. Pass `--data PATH_OR_HUB_ID`, or try `--data sample:en`.")
         return self
@@ -109,9 +128,13 @@ class Recipe(Section):
         return any(isinstance(step, Label | Extractive | Pairs) for step in self.steps_to_run)
 
     @property
+    def judges(self) -> bool:
+        return any(isinstance(step, Claims | Judge) for step in self.steps_to_run)
+
+    @property
     def writes(self) -> bool:
         """Whether `model` is an encoder-decoder."""
-        return isinstance(self.steps_to_run[-1], Brio)
+        return isinstance(self.steps_to_run[-1], Writing)
 
     def to_yaml(self) -> str:
         """With every default spelled out, in the form that `load_recipe` reads."""

@@ -6,12 +6,14 @@ from typing import Any
 
 from hf_factsum.errors import InputError, unknown
 from hf_factsum.runner.extraction import Extractive, Label, Pairs
+from hf_factsum.runner.judging import Claims, Judge
 from hf_factsum.runner.steps import Candidates, Filter, Rank, Step
-from hf_factsum.runner.training import Brio, Finetune
+from hf_factsum.runner.training import Brio, Dasum, Finetune
 from hf_factsum.settings import parse_yaml, require_known
 
 STEPS: dict[str, type[Step]] = {
-    step.__name__.lower(): step for step in (Filter, Finetune, Candidates, Rank, Brio, Label, Extractive, Pairs)
+    step.__name__.lower(): step
+    for step in (Filter, Finetune, Candidates, Rank, Brio, Label, Extractive, Pairs, Dasum, Claims, Judge)
 }
 _FILTER_RULES = {"share", "count", "threshold"}
 

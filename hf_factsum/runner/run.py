@@ -1,126 +1,35 @@
-"""Runs a recipe, from data to a saved model and its before-and-after report."""
+"""Runs a recipe, from data to a saved model and its report."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict
 
-import pyarrow as pa
-from datasets import Dataset
-
-from hf_factsum.analysis.comparison import Change, against_first, compare, format_table, verdict
-from hf_factsum.analysis.measures import measure
 from hf_factsum.brio.columns import CANDIDATES
-from hf_factsum.data.columns import DOCUMENT, HEADLINE, SUMMARY, column_values
-from hf_factsum.data.steps import Columns, with_columns
-from hf_factsum.data.writing import write_dataset
 from hf_factsum.errors import InputError
-from hf_factsum.hardware import fast_precision
-from hf_factsum.runner.extraction import Extractive
 from hf_factsum.runner.folder import RunFolder
+from hf_factsum.runner.judge_report import JudgeReport, JudgeResult
 from hf_factsum.runner.recipe import Recipe
 from hf_factsum.runner.splits import load_splits
 from hf_factsum.runner.steps import Candidates, Rank, Run
-from hf_factsum.scorers.checker import FactChecker
-from hf_factsum.seq2seq.input_format import InputFormat
-from hf_factsum.summarizer.summarizer import Summarizer
-from hf_factsum.training.decoding import write_summaries
-from hf_factsum.training.models import load_summarizer
-from hf_factsum.training.sources import add_seen_source, settle_format
-
-_WHOLE_SOURCE = "whole_source"
+from hf_factsum.runner.summary_report import Result, SummaryReport
 
 
-@dataclass(frozen=True)
-class Result:
-    model_dir: str
-    report_rows: int
-    train_rows: int
-    judge: str | None  # None is the recipe's own checker
-    baseline: str  # what the trained model is compared with
-    changes: dict[str, Change]
-    verdict: str
-
-    def __str__(self) -> str:
-        judge = self.judge or "the checker that filters and ranks in training (`report.judge` names another)"
-        return (
-            f"Trained on {self.train_rows:,} rows; measured on {self.report_rows:,} held-back rows.\n"
-            f"Judged by {judge}.\n\n{format_table(self.changes, self.baseline)}\n\n"
-            f"{self.verdict}\nThe model is in {self.model_dir}"
-        )
-
-
-def run_recipe(recipe: Recipe, overwrite: bool = False) -> Result:
+def run_recipe(recipe: Recipe, overwrite: bool = False) -> Result | JudgeResult:
     folder = RunFolder(recipe.output_dir, overwrite)
     splits = load_splits(recipe)
     run = Run(recipe.model, splits.train, splits.eval, recipe.checker, recipe.seed, folder.work)
-    held_back = splits.report
-    if recipe.writes:
-        _load_writer(recipe, run)
-    if not recipe.extracts:
-        run.data, held_back = (
-            add_seen_source(run.model, run.tokenizer, data, input_format=run.input_format)
-            for data in (run.data, held_back)
-        )
+    report = JudgeReport(recipe, run, splits.report) if recipe.judges else SummaryReport(recipe, run, splits.report)
     _check_steps(recipe, run)
-    checker = FactChecker(**recipe.checker)
-    judge = replace(checker, model=recipe.report.judge) if recipe.report.judge else checker
-
-    def measured(summaries: list[str]) -> Columns:
-        # A reader holds the summary against the whole document, whatever part of it the model saw.
-        sources = [run.input_format.source_text(row[DOCUMENT], row.get(HEADLINE)) for row in held_back]
-        data = with_columns(held_back, pa.table({"written": summaries, _WHOLE_SOURCE: sources}))
-        references = SUMMARY if SUMMARY in data.column_names else None
-        return measure(data, "written", _WHOLE_SOURCE, references, judge, run.cache_dir)
-
-    if recipe.extracts:
-        judge.settings()  # loads a model that the recipe names
-    else:
-        before = _written(recipe, run, held_back, "before training")
-        before_measures = measured(before)
+    report.before()
     for step in recipe.steps_to_run:
         step.apply(run)
 
-    summarizer = _summarizer(recipe, run)
-    summarizer.save_pretrained(folder.path)
+    report.save(folder)
     folder.write("recipe.yaml", recipe.to_yaml())
     folder.write_json("training_log.json", run.logs)
     for stale in ("report.json", "summaries.jsonl"):
         (folder.work / stale).unlink(missing_ok=True)
-
-    if run.extractor is None:
-        after = _written(recipe, run, held_back, "after training")
-    else:  # an untrained extractor is nothing to compare with
-        selection = run.extractor.selection
-        first = Summarizer("first", num_sentences=selection.num_sentences, max_words=selection.max_words)
-        before, after = (_summarized(each, held_back) for each in (first, summarizer))
-        before_measures = measured(before)
-    after_measures = measured(after)
-    changes = compare(before_measures, after_measures)
-    baseline, said = ("First", against_first(changes)) if recipe.extracts else ("Before", verdict(changes))
-    result = Result(str(folder.path), len(held_back), len(run.data), recipe.report.judge, baseline, changes, said)
+    result = report.after(folder)
     folder.write_json("report.json", asdict(result))
-    shown = held_back.select_columns([name for name in ("id", DOCUMENT, SUMMARY) if name in held_back.column_names])
-    columns = {"before": before, "before_factsum": before_measures["factsum"]}
-    columns |= {"after": after, "after_factsum": after_measures["factsum"]}
-    write_dataset(with_columns(shown, pa.table(columns)), folder.work / "summaries.jsonl")
     return result
-
-
-def _load_writer(recipe: Recipe, run: Run) -> None:
-    try:
-        run.model, run.tokenizer = load_summarizer(recipe.model)
-    except InputError as error:
-        if not any(isinstance(step, Extractive) for step in recipe.steps_to_run):
-            raise
-        raise InputError(f"{error} (Here `model` is the rewriter, and `extractive.model` the encoder.)") from error
-    run.input_format = settle_format(run.model, run.tokenizer, run.data, InputFormat(**recipe.format))
-    run.check_generation(recipe.report.generation)
-
-
-def _summarizer(recipe: Recipe, run: Run) -> Summarizer:
-    """What the run has trained, decoding as its report does."""
-    if run.model is None:
-        return Summarizer(run.extractor, guard=False)
-    options = {"extractor": run.extractor, "input_format": run.input_format, **recipe.report.generation}
-    return Summarizer(run.model, run.tokenizer, guard=False, seed=run.seed, **options)
 
 
 def _check_steps(recipe: Recipe, run: Run) -> None:
@@ -130,23 +39,3 @@ def _check_steps(recipe: Recipe, run: Run) -> None:
         if isinstance(step, Rank) and not has_candidates:
             raise InputError("The `rank` step needs a `candidates` step before it, or that column in the data.")
         step.check(run)
-
-
-def _summarized(summarizer: Summarizer, data: Dataset) -> list[str]:
-    return [result.text for result in summarizer(data[DOCUMENT][:])]
-
-
-def _written(recipe: Recipe, run: Run, data: Dataset, when: str) -> list[str]:
-    with fast_precision(run.model.device):
-        written = write_summaries(
-            run.model,
-            run.tokenizer,
-            data,
-            "written",
-            input_format=run.input_format,
-            options=recipe.report.generation,
-            name=f"Summarizing {when}",
-            seed=run.seed,
-            cache_dir=run.cache_dir,
-        )
-    return [texts[0] for texts in column_values(written, "written")]

@@ -37,10 +37,12 @@ class Run:
     checker: Mapping[str, Any]
     seed: int
     work_dir: Path
-    model: Any = None  # the encoder-decoder, if the recipe trains one
+    model: Any = None  # the encoder-decoder or the judge, if the recipe trains one
     tokenizer: Any = None
     input_format: InputFormat = field(default_factory=InputFormat)
     extractor: Extractor | None = None
+    rankers: list[Scorer] = field(default_factory=list)  # with their options, for evaluation to use too
+    parsing: dict[str, Any] = field(default_factory=dict)  # a judge's `lang` and `spacy_model`
     logs: list[list[dict[str, float]]] = field(default_factory=list)
 
     @property
@@ -138,7 +140,8 @@ class Rank(ScoringStep):
 
     def check(self, run: Run) -> None:
         super().check(run)
-        check_references(run.data, [self.scorer(run.checker)])
+        run.rankers.append(self.scorer(run.checker))
+        check_references(run.data, run.rankers[-1:])
 
     def apply(self, run: Run) -> None:
         run.data = rank_candidates(run.data, self.scorer(run.checker), cache_dir=run.cache_dir)

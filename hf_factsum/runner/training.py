@@ -15,7 +15,10 @@ from transformers import AutoModelForSeq2SeqLM
 
 from hf_factsum.brio.arguments import BrioTrainingArguments
 from hf_factsum.brio.trainer import BrioTrainer
-from hf_factsum.data.columns import DOCUMENT, HEADLINE, SUMMARY, references
+from hf_factsum.counterfactuals.step import make_counterfactuals
+from hf_factsum.dasum.arguments import DASumTrainingArguments
+from hf_factsum.dasum.trainer import DASumTrainer
+from hf_factsum.data.columns import DOCUMENT, HEADLINE, SUMMARY, dataset_columns, references, require_text
 from hf_factsum.errors import InputError
 from hf_factsum.extractive.labels import LABELS
 from hf_factsum.hardware import default_device, fast_bf16
@@ -24,6 +27,8 @@ from hf_factsum.runner.steps import Run, Step
 from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.settings import require_known, typed_fields
 from hf_factsum.training.models import merge_adapter, with_adapter
+
+_FORMAT = [each.name for each in fields(InputFormat) if each.name != "signal"]
 
 
 class Training(Step):
@@ -86,9 +91,17 @@ class Training(Step):
             raise InputError("`metric_for_best_model` needs an `eval_strategy`.")
         with TemporaryDirectory() as folder:
             try:
-                self.trainer(replace(run, work_dir=Path(folder), eval_data=_stand_in(run.eval_data)))
+                self.trainer(
+                    replace(run, work_dir=Path(folder), eval_data=run.eval_data and self.stand_in(run.eval_data))
+                )
             except (RuntimeError, ImportError, ValueError) as error:
                 raise InputError(str(error)) from error
+
+    def stand_in(self, data: Dataset) -> Dataset:
+        """One short row with a reference and labels if these have any: enough to check the arguments against."""
+        columns = [name for name in (DOCUMENT, HEADLINE, SUMMARY) if name in data.column_names]
+        row: dict[str, Any] = {name: "A" for name in columns if name != SUMMARY or any(references(data))}
+        return Dataset.from_list([row | ({LABELS: [1]} if LABELS in data.column_names else {})])
 
     def apply(self, run: Run) -> None:
         trainer = self.trainer(run, train_dataset=run.data)
@@ -107,22 +120,11 @@ class Training(Step):
         """Hands the trained model on."""
 
 
-def _stand_in(data: Dataset | None) -> Dataset | None:
-    """One short row with a reference and labels if these have any: enough to check the arguments against."""
-    if data is None:
-        return None
-    columns = [name for name in (DOCUMENT, HEADLINE, SUMMARY) if name in data.column_names]
-    row: dict[str, Any] = {name: "A" for name in columns if name != SUMMARY or any(references(data))}
-    return Dataset.from_list([row | ({LABELS: [1]} if LABELS in data.column_names else {})])
+class Writing(Training):
+    """Trains the recipe's encoder-decoder."""
 
-
-class Brio(Training):
-    arguments_class: ClassVar[Any] = BrioTrainingArguments
-    set_elsewhere: ClassVar[dict[str, str]] = Training.set_elsewhere | {
-        **dict.fromkeys((each.name for each in fields(InputFormat)), "under `format`"),
-        **dict.fromkeys(("num_candidates", "candidate_strategy", "candidate_options"), "in the `candidates` step"),
-        "rank_by": "in the `rank` step",
-    }
+    trainer_class: ClassVar[Any]
+    set_elsewhere: ClassVar[dict[str, str]] = Training.set_elsewhere | dict.fromkeys(_FORMAT, "under `format`")
 
     def check(self, run: Run) -> None:
         if self.lora is not None:
@@ -130,10 +132,11 @@ class Brio(Training):
                 with_adapter(AutoModelForSeq2SeqLM.from_config(deepcopy(run.model.config)), self.peft_config())
         super().check(run)
 
-    def trainer(self, run: Run, **options: Any) -> BrioTrainer:
-        return BrioTrainer(
+    def trainer(self, run: Run, **options: Any) -> Any:
+        return self.trainer_class(
             run.model,
-            self.arguments_for(run, **vars(run.input_format)),
+            self.arguments_for(run, **{name: getattr(run.input_format, name) for name in _FORMAT}),
+            scorers=run.rankers,
             eval_dataset=run.eval_data,
             processing_class=run.tokenizer,
             checker=run.checker,
@@ -143,6 +146,30 @@ class Brio(Training):
 
     def keep(self, run: Run, model: Any, tokenizer: Any) -> None:
         run.model, run.tokenizer = model if self.lora is None else merge_adapter(model), tokenizer
+        run.input_format = InputFormat.saved_in(run.model, tokenizer)
+
+
+class Dasum(Writing):
+    arguments_class: ClassVar[Any] = DASumTrainingArguments
+    trainer_class: ClassVar[Any] = DASumTrainer
+
+    def check(self, run: Run) -> None:
+        dataset_columns(run.data, (DOCUMENT, SUMMARY))
+        require_text(run.data, SUMMARY)
+        make_counterfactuals(run.data.select([0]), 0, spacy_model=self.arguments.get("spacy_model"))  # loads spaCy
+        super().check(run)
+
+    def stand_in(self, data: Dataset) -> Dataset:
+        return data.select(range(min(len(data), 50)))  # only real summaries have arcs
+
+
+class Brio(Writing):
+    arguments_class: ClassVar[Any] = BrioTrainingArguments
+    trainer_class: ClassVar[Any] = BrioTrainer
+    set_elsewhere: ClassVar[dict[str, str]] = Writing.set_elsewhere | {
+        **dict.fromkeys(("num_candidates", "candidate_strategy", "candidate_options"), "in the `candidates` step"),
+        "rank_by": "in the `rank` step",
+    }
 
 
 class Finetune(Brio):

@@ -72,6 +72,11 @@ class SourceReader:
         )
 
 
+def nearest_premise(index: SourceIndex, claim: str) -> str:
+    """What a trained judge reads of a source, in training and in use."""
+    return index.premise(index.fitting(index.search(claim, _NEAREST), _NEAREST_CHARACTERS))
+
+
 def statements(summary: str, lang: str) -> list[list[Span]]:
     """Its sentences, in runs where one means nothing alone: a bare name, or more of a speaker's turn.
 

@@ -23,25 +23,37 @@ def load_classifier(name: str, **options: Any) -> Any:
     return load_trained(AutoModelForSeq2SeqLM if writes else AutoModelForSequenceClassification, name, **options)
 
 
+def _labels(model: Any) -> list[str]:
+    if instructed.supports(model.config):
+        return list(instructed.ANSWERS)
+    return [label.lower() for _, label in sorted(model.config.id2label.items())]
+
+
+def entailment_index(model: Any, entailment_label: str | None) -> int:
+    labels = _labels(model)
+    matches = [each == entailment_label.lower() if entailment_label else each.startswith("entail") for each in labels]
+    if sum(matches) != 1 or len(labels) < 2:
+        raise InputError(
+            f"{model.name_or_path} is not an entailment model: its labels are {labels}. "
+            "If it is one, name its `entailment_label`."
+        )
+    return matches.index(True)
+
+
+def log_odds(logits: Tensor, entails: int) -> Tensor:
+    """Of one label against all others."""
+    logits = logits.float()
+    return logits[:, entails] - logits[:, torch.arange(logits.shape[1]) != entails].logsumexp(1)
+
+
 class Entailment:
     def __init__(self, encoder: Encoder, entailment_label: str | None = None) -> None:
         self.encoder, model = encoder, encoder.model
         self._asks = instructed.supports(model.config)
-        labels = [label.lower() for _, label in sorted(model.config.id2label.items())]
-        labels = list(instructed.ANSWERS) if self._asks else labels
-        self._entails = torch.tensor(
-            [
-                label == entailment_label.lower() if entailment_label else label.startswith("entail")
-                for label in labels
-            ],
-            device=model.device,
+        self._entails = entailment_index(model, entailment_label)
+        self._contradicts = torch.tensor(
+            [each.startswith("contradict") for each in _labels(model)], device=model.device
         )
-        self._contradicts = torch.tensor([label.startswith("contradict") for label in labels], device=model.device)
-        if self._entails.sum() != 1 or len(labels) < 2:
-            raise InputError(
-                f"{model.name_or_path} is not an entailment model: its labels are {labels}. "
-                "If it is one, name its `entailment_label`."
-            )
         self._logits: Callable[..., Tensor] = lambda **inputs: model(**inputs).logits
         if self._asks:
             self._logits = instructed.FirstAnswer(model, encoder.tokenizer)
@@ -64,5 +76,5 @@ class Entailment:
 
     def _judge(self, **inputs: Tensor) -> list[Judgement]:
         logits = self._logits(**inputs).float()
-        log_odds = logits[:, self._entails][:, 0] - logits[:, ~self._entails].logsumexp(1)
-        return list(map(Judgement, log_odds.tolist(), logits.softmax(1)[:, self._contradicts].sum(1).tolist()))
+        contradiction = logits.softmax(1)[:, self._contradicts].sum(1)
+        return list(map(Judgement, log_odds(logits, self._entails).tolist(), contradiction.tolist()))

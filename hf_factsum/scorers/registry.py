@@ -1,6 +1,7 @@
 """Scorers by name."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from importlib import import_module
 from typing import Any
 
@@ -20,6 +21,9 @@ _BUILT_IN: dict[str, tuple[str, str, dict[str, Any]]] = {
     "bertsource": ("bertscore", "BertSource", {}),
     "factsum": ("checker", "FactChecker", {}),
     "faithful": ("faithful", "Faithful", {}),
+    "factcc": ("judges", "FactCc", {}),
+    "dae": ("judges", "Dae", {}),
+    "memes_cs": ("judges", "MemesCs", {}),
 }
 _registered: dict[str, Scorer] = {}
 
@@ -43,7 +47,10 @@ def _built_in(name: str) -> tuple[Any, dict[str, Any]]:
 
 
 def scorer_options(name: str) -> set[str]:
-    return set() if name in _registered else _built_in(name)[0].__dataclass_fields__.keys() - _BUILT_IN[name][2]
+    if name in _registered:
+        return set()
+    scorer_class, fixed = _built_in(name)
+    return {each.name for each in fields(scorer_class)} - fixed.keys()
 
 
 def get_scorer(scorer: ScorerLike, **options: Any) -> Scorer:

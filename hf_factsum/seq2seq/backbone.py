@@ -131,6 +131,10 @@ class Backbone(ABC):
     def embed(self, tokens: Tensor, positions: Tensor) -> Tensor: ...
 
     @abstractmethod
+    def last_states(self, hidden: Tensor) -> Tensor:
+        """The last layer's output, as the stock decoder returns it."""
+
+    @abstractmethod
     def logits(self, hidden: Tensor) -> Tensor: ...
 
 
@@ -150,10 +154,11 @@ class _Bart(Backbone):
             hidden = self._first_norm(hidden)
         return functional.dropout(hidden, decoder.dropout, decoder.training)
 
+    def last_states(self, hidden: Tensor) -> Tensor:
+        return hidden if self._last_norm is None else self._last_norm(hidden)
+
     def logits(self, hidden: Tensor) -> Tensor:
-        if self._last_norm is not None:
-            hidden = self._last_norm(hidden)
-        return self.model.lm_head(hidden).add_(self.model.final_logits_bias)
+        return self.model.lm_head(self.last_states(hidden)).add_(self.model.final_logits_bias)
 
 
 class _T5(Backbone):
@@ -167,8 +172,11 @@ class _T5(Backbone):
     def embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
         return self.decoder.dropout(self.decoder.embed_tokens(tokens))
 
+    def last_states(self, hidden: Tensor) -> Tensor:
+        return self.decoder.dropout(self.decoder.final_layer_norm(hidden))
+
     def logits(self, hidden: Tensor) -> Tensor:
-        hidden = self.decoder.dropout(self.decoder.final_layer_norm(hidden))
+        hidden = self.last_states(hidden)
         if self.model.config.model_type == "t5" and self.model.config.scale_decoder_outputs:
             hidden = hidden * self.model.model_dim**-0.5
         return self.model.lm_head(hidden)

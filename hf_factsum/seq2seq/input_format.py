@@ -1,7 +1,9 @@
 """The one input format: how text becomes a model's tokens, decided once and saved with the model."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import accumulate, pairwise, takewhile
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -31,6 +33,7 @@ class InputFormat:
         lang: For mBART and other models with language tokens: `cs`, or the tokenizer's own code (`cs_CZ`).
         max_source_tokens: Where a source is cut, the prefix and special tokens included.
         max_target_tokens: Where a summary is cut, in training and in decoding.
+        signal: Whether DASum's factual signal, a separator and `True`, follows each source.
     """
 
     prefix: str | None = None
@@ -38,6 +41,7 @@ class InputFormat:
     lang: str | None = None
     max_source_tokens: int | None = None
     max_target_tokens: int | None = None
+    signal: bool | None = None
 
     def over(self, other: "InputFormat") -> Self:
         """These settings, with `other`'s for those that are not set."""
@@ -62,12 +66,14 @@ class InputFormat:
         defaults = InputFormat(
             prefix=task.get("prefix", "summarize: " if getattr(config, "model_type", None) == "t5" else ""),
             headline=False,
+            signal=False,
             max_source_tokens=min(filter(None, (stated, source_limit)), default=_USUAL_SOURCE),
             max_target_tokens=min(max(decodes_up_to, _USUAL_TARGET), target_limit or _NO_LIMIT),
         )
         result = self.over(self.saved_in(model, tokenizer)).over(defaults)
+        signal = [signal_text(tokenizer, False)] if result.signal else []
         for name, limit, framing in (
-            ("max_source_tokens", source_limit, len(tokenizer(result.prefix)["input_ids"])),
+            ("max_source_tokens", source_limit, len(tokenizer(result.prefix, *signal)["input_ids"])),
             ("max_target_tokens", target_limit, tokenizer.num_special_tokens_to_add()),
         ):
             value = getattr(result, name)
@@ -99,18 +105,44 @@ class InputFormat:
             return_offsets_mapping=tokenizer.is_fast,
             verbose=False,
         )
+        closing, ending = _endings(tokenizer, True) if self.signal else (0, [])
+        limit = self.max_source_tokens and self.max_source_tokens + closing - len(ending)
         sources = []
         for row, text in enumerate(texts):
             whole = encoded["input_ids"][row]
-            ids, last = _cut(whole, encoded["special_tokens_mask"][row], self.max_source_tokens)
-            if len(ids) == len(whole):
+            ids, last = _cut(whole, encoded["special_tokens_mask"][row], limit)
+            shortened, body = len(ids) < len(whole), ids[: len(ids) - closing]
+            ids = body + ending
+            if not shortened:
                 sources.append(Source(ids, text, False))
             elif tokenizer.is_fast:
                 sources.append(Source(ids, text[: encoded["offset_mapping"][row][last][1] - len(prefix)], True))
             else:
-                seen = tokenizer.decode(ids, skip_special_tokens=True, use_source_tokenizer=True)
+                seen = tokenizer.decode(body, skip_special_tokens=True, use_source_tokenizer=True)
                 sources.append(Source(ids, seen.removeprefix(prefix), True))
         return sources
+
+    def negated(self, tokenizer: Any, ids: list[int]) -> list[int]:
+        """A source's tokens with the signal `False`."""
+        if not self.signal:
+            return ids
+        true, false = (_endings(tokenizer, factual)[1] for factual in (True, False))
+        return ids[: -len(true)][: self.max_source_tokens and self.max_source_tokens - len(false)] + false
+
+    def encode_with_offsets(
+        self, tokenizer: Any, texts: Sequence[str]
+    ) -> list[tuple[list[int], list[tuple[int, int]]]]:
+        """`encode_targets`, with each token's characters. A special token has none."""
+        self._set_language(tokenizer)
+        options = {"return_special_tokens_mask": True, "return_offsets_mapping": tokenizer.is_fast, "verbose": False}
+        encoded, rows = tokenizer(text_target=list(texts), **options), []
+        for row, (text, special) in enumerate(zip(texts, encoded["special_tokens_mask"], strict=True)):
+            offsets = encoded["offset_mapping"][row] if tokenizer.is_fast else _offsets(tokenizer, text, special)
+            ids, places = (
+                _cut(each, special, self.max_target_tokens)[0] for each in (encoded["input_ids"][row], offsets)
+            )
+            rows.append((ids, places))
+        return rows
 
     def encode_targets(self, tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
         if not texts:
@@ -146,7 +178,31 @@ def language_codes(tokenizer: Any) -> dict[str, int]:
     return codes or {token: tokenizer.convert_tokens_to_ids(token) for token in tokenizer.extra_special_tokens}
 
 
-def _cut(ids: list[int], special: list[int], limit: int | None) -> tuple[list[int], int]:
+def signal_text(tokenizer: Any, factual: bool) -> str:
+    """The second text of the pair (source, signal), with a separator where the tokenizer's pairs have none."""
+    separates = tokenizer.num_special_tokens_to_add(pair=True) > tokenizer.num_special_tokens_to_add()
+    return f"{'' if separates else tokenizer.eos_token}{factual}"
+
+
+def _endings(tokenizer: Any, factual: bool) -> tuple[int, list[int]]:
+    """How many special tokens close a source, and the tokens that stand in their place with the signal."""
+    alone = tokenizer("a", return_special_tokens_mask=True)["special_tokens_mask"]
+    closing = alone[::-1].index(0)
+    return closing, tokenizer("a", signal_text(tokenizer, factual))["input_ids"][len(alone) - closing :]
+
+
+def _offsets(tokenizer: Any, text: str, special: list[int]) -> list[tuple[int, int]]:
+    """For Marian's tokenizer, which gives none. SentencePiece splits each word by itself."""
+    offsets = [(0, 0)] * len(list(takewhile(bool, special)))
+    for word in re.finditer(r"\S+", text):
+        pieces = tokenizer.convert_ids_to_tokens(tokenizer(text_target=word[0], add_special_tokens=False)["input_ids"])
+        lengths = (1 if piece == tokenizer.unk_token else len(piece.lstrip("▁")) for piece in pieces[:-1])
+        edges = [min(edge, word.end()) for edge in accumulate(lengths, initial=word.start())]
+        offsets += list(pairwise([*edges, word.end()]))[: len(pieces)]
+    return [*offsets, *[(0, 0)] * len(special)][: len(special)]
+
+
+def _cut(ids: list[Any], special: list[int], limit: int | None) -> tuple[list[Any], int]:
     """At most `limit` ids, the closing special tokens kept, and the place of the last token of text."""
     if limit is None or len(ids) <= limit:
         return ids, len(ids) - 1

@@ -3,6 +3,7 @@
 Shapes: B sources, C summaries in all, L their longest length, N nodes in their prefix trees.
 """
 
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -35,21 +36,42 @@ def token_log_probs(
     The result and its gradients are those of the model's `forward` on repeated sources. But each source is encoded and
     projected once, a shared prefix is decoded once, padding is skipped, and only a bounded number of logits exist.
     """
+    return teacher_force(model, input_ids, attention_mask, labels, source_of_label)[0]
+
+
+def teacher_force(
+    model: Any,
+    input_ids: Tensor,
+    attention_mask: Tensor,
+    labels: Tensor,
+    source_of_label: Tensor,
+    shift: Tensor | None = None,
+) -> tuple[TokenLogProbs, Callable[[], Tensor]]:
+    """`token_log_probs`, and a function for the decoder's last states, [C, L, width].
+
+    `shift` [B, width] is added to the embedding of each of a source's tokens.
+    """
     require_positions(max_positions(model, "decoder"), labels.shape[1])
     real = labels != IGNORED
     decoder_input_ids = _decoder_inputs(base_model(model), labels)
     backbone = find_backbone(model)
     if backbone is None:
-        sources = repeated_sources(model, input_ids, attention_mask, source_of_label)
-        log_probs = model(**sources, decoder_input_ids=decoder_input_ids, use_cache=False).logits.float()
-        log_probs = log_probs.log_softmax(2)
+        sources = repeated_sources(model, input_ids, attention_mask, source_of_label, shift)
+        output = model(**sources, decoder_input_ids=decoder_input_ids, use_cache=False, output_hidden_states=True)
+        log_probs = output.logits.float().log_softmax(2)
         label = log_probs.gather(2, labels.clamp(min=0)[..., None])[..., 0]
-        return TokenLogProbs(label * real, log_probs.mean(2) * real)
+        return TokenLogProbs(label * real, log_probs.mean(2) * real), lambda: output.decoder_hidden_states[-1]
 
     tree = build_prefix_tree(decoder_input_ids, real, source_of_label, len(input_ids))
-    hidden = _decode(backbone, tree, encode_sources(backbone.model, input_ids, attention_mask))
+    hidden = _decode(backbone, tree, encode_sources(backbone.model, input_ids, attention_mask, shift))
     flat = _read_out(backbone, hidden, tree.node_of_token[real], labels[real])
-    return TokenLogProbs(*(values.new_zeros(real.shape).masked_scatter(real, values) for values in flat))
+    found = TokenLogProbs(*(values.new_zeros(real.shape).masked_scatter(real, values) for values in flat))
+    return found, lambda: backbone.last_states(hidden)[tree.node_of_token]
+
+
+def cross_entropy(log_probs: TokenLogProbs, smoothing: float) -> Tensor:
+    """Summed over the tokens."""
+    return -((1 - smoothing) * log_probs.label + smoothing * log_probs.vocabulary_mean).sum()
 
 
 def _decoder_inputs(model: Any, labels: Tensor) -> Tensor:

@@ -29,7 +29,14 @@ def source_lengths(model: Any, attention_mask: Tensor) -> list[int]:
     return lengths
 
 
-def encode_sources(model: Any, input_ids: Tensor, attention_mask: Tensor) -> list[Tensor]:
+def _encode(encoder: Any, input_ids: Tensor, attention_mask: Tensor, shift: Tensor | None) -> Any:
+    if shift is None:
+        return encoder(input_ids=input_ids, attention_mask=attention_mask, return_dict=True)
+    embedded = encoder.get_input_embeddings()(input_ids) * getattr(encoder, "embed_scale", 1.0) + shift[:, None]
+    return encoder(inputs_embeds=embedded, attention_mask=attention_mask, return_dict=True)
+
+
+def encode_sources(model: Any, input_ids: Tensor, attention_mask: Tensor, shift: Tensor | None = None) -> list[Tensor]:
     """The stock encoder's states of each row's real tokens, `[length, width]`, computed with little padding."""
     lengths = source_lengths(model, attention_mask)
     real_tokens = attention_mask.sum(1).tolist()
@@ -46,20 +53,24 @@ def encode_sources(model: Any, input_ids: Tensor, attention_mask: Tensor) -> lis
     for rows in calls:
         width = lengths[rows[0]]
         mask = attention_mask[rows, :width]
-        encoded = model.get_encoder()(input_ids=input_ids[rows, :width], attention_mask=mask)[0]
+        encoded = _encode(model.get_encoder(), input_ids[rows, :width], mask, None if shift is None else shift[rows])[
+            0
+        ]
         for row, state, real in zip(rows, encoded.unbind(), mask.bool(), strict=True):
             states[row] = state[: lengths[row]] if real_tokens[row] == lengths[row] else state[real]
     return [states[row] for row in range(len(lengths))]
 
 
-def repeated_sources(model: nn.Module, input_ids: Tensor, attention_mask: Tensor, rows: Tensor) -> dict[str, Any]:
+def repeated_sources(
+    model: nn.Module, input_ids: Tensor, attention_mask: Tensor, rows: Tensor, shift: Tensor | None = None
+) -> dict[str, Any]:
     """Arguments for the ordinary `forward`, with source `rows[i]` for hypothesis `i`."""
     base = base_model(model)
     width = max(source_lengths(model, attention_mask))
     input_ids, attention_mask = input_ids[:, :width], attention_mask[:, :width]
     if learns_prompts(model):
         return {"input_ids": input_ids[rows], "attention_mask": attention_mask[rows]}
-    encoded = base.get_encoder()(input_ids=input_ids, attention_mask=attention_mask, return_dict=True)
+    encoded = _encode(base.get_encoder(), input_ids, attention_mask, shift)
     # Some models read attributes of their own encoder's output class.
     return {
         "encoder_outputs": type(encoded)(last_hidden_state=encoded[0][rows]),

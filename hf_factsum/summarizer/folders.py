@@ -1,7 +1,10 @@
 """A summarizer as one folder. The encoder-decoder stands at the top, and `summarizer.json` holds what it cannot."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -56,12 +59,21 @@ def save_parts(folder: Path, extractor: Extractor | None, writer: Writer | None)
             write_settings(folder / SETTINGS, settings)
 
 
-def replace_model(folder: Path, staging: Path) -> None:
+@contextmanager
+def replacing_model(folder: Path) -> Iterator[Path]:
+    """Gives a folder to save in. What it holds then replaces the model in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix="_saving", dir=folder) as staging:
+        yield Path(staging)
+        _replace_model(folder, Path(staging))
+
+
+def _replace_model(folder: Path, staging: Path) -> None:
     """Moves a saved summarizer into `folder`, whose other files stay. Any earlier one was whole until now."""
     if (staging / "adapter_config.json").exists() and (folder / "config.json").exists():
         raise InputError(f"{folder} holds a whole model, which a learned prompt cannot replace. Choose another.")
     if (staging / EXTRACTOR).is_dir():
-        replace_model(folder / EXTRACTOR, staging / EXTRACTOR)
+        _replace_model(folder / EXTRACTOR, staging / EXTRACTOR)
     folder.mkdir(exist_ok=True)
     for stale in [path for pattern in LOADED_WITH_A_MODEL for path in folder.glob(pattern)]:
         stale.unlink()

@@ -75,7 +75,7 @@ class Summarizer:
                 raise InputError(f"`{option}` cannot be {value!r}.")
         self.guard, self.lang, self.device = guard, lang, named_device(device) if device else default_device()
         if not isinstance(checker, FactChecker):
-            checker = FactChecker(**{"threshold": GUARD_THRESHOLD} | typed_fields(FactChecker, checker or {}))
+            checker = FactChecker(**typed_fields(FactChecker, {"threshold": GUARD_THRESHOLD, **(checker or {})}))
         if device and not checker.device:
             checker = replace(checker, device=str(device))
         self.checker = replace(checker, lang=lang) if lang else checker
@@ -202,11 +202,8 @@ class Summarizer:
 
     def save_pretrained(self, folder: str | Path) -> None:
         """The models, with their format, selection and generation options. The guard's options are not saved."""
-        folder = Path(folder).expanduser()
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix="_saving", dir=folder) as staging:
-            folders.save_parts(Path(staging), self.extractor, self.writer)
-            folders.replace_model(folder, Path(staging))
+        with folders.replacing_model(Path(folder).expanduser()) as staging:
+            folders.save_parts(staging, self.extractor, self.writer)
 
     def push_to_hub(self, repo_id: str, *, private: bool = True, token: str | None = None) -> str:
         """Uploads what `save_pretrained` writes, and returns the repo's full id."""

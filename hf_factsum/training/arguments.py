@@ -56,4 +56,6 @@ class SummaryTrainingArguments(MethodArguments, Seq2SeqTrainingArguments):
 
     @property
     def input_format(self) -> InputFormat:
-        return InputFormat(**{each.name: getattr(self, each.name) for each in fields(InputFormat)})
+        return InputFormat(
+            **{each.name: getattr(self, each.name) for each in fields(InputFormat) if each.name != "signal"}
+        )

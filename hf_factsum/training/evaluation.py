@@ -15,20 +15,28 @@ from hf_factsum.data.columns import (
 )
 from hf_factsum.errors import unknown
 from hf_factsum.scorers.base import REFERENCES, Scorer, means
-from hf_factsum.scorers.registry import get_scorer, get_scorer_with, scorer_names
+from hf_factsum.scorers.judges import FactCc
+from hf_factsum.scorers.registry import get_scorer_with, scorer_names
 
 
-def evaluation_scorers(args: Any, checker: Mapping[str, Any]) -> list[Scorer] | None:
+def evaluation_scorers(args: Any, checker: Mapping[str, Any], built: Sequence[Scorer]) -> list[Scorer] | None:
     """Those that the arguments name, with the one that picks the best checkpoint. None leaves it to the data."""
-    scorers = None if args.eval_scorers is None else [get_scorer_with(checker, name) for name in args.eval_scorers]
+    by_key = {key: scorer for scorer in built for key in scorer.keys}
+
+    def find(name: str) -> Scorer:
+        return by_key.get(name) or get_scorer_with(checker, name)
+
+    scorers = None if args.eval_scorers is None else list(map(find, args.eval_scorers))
     # With several evaluation sets, the metric's name starts with the set's.
     best = f"_{args.metric_for_best_model}"
-    if best == "_None" or any(best.endswith(f"_{key}") for scorer in scorers or [] for key in scorer.keys):
-        return scorers
-    named_first = sorted(scorer_names(), key=lambda name: not best.endswith(f"_{name}"))
-    for name in named_first:
-        if any(best.endswith(f"_{key}") for key in get_scorer(name).keys):
-            return [*(scorers or []), get_scorer_with(checker, name)]
+    if best != "_None" and not any(best.endswith(f"_{key}") for scorer in scorers or [] for key in scorer.keys):
+        for name in sorted([*by_key, *scorer_names()], key=lambda name: not best.endswith(f"_{name}")):
+            if any(best.endswith(f"_{key}") for key in find(name).keys):
+                scorers = [*(scorers or []), find(name)]
+                break
+    for scorer in scorers or []:
+        if isinstance(scorer, FactCc):
+            scorer.settings()  # one without a checkpoint fails now, not after training
     return scorers
 
 

@@ -1,14 +1,16 @@
 """From a name or a model to a summarizer that is ready to use."""
 
+from dataclasses import replace
 from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from hf_factsum.checkpoints import adapter_settings, find_file, load, load_trained
+from hf_factsum.counterfactuals import heads
 from hf_factsum.errors import InputError
 from hf_factsum.hardware import default_device
-from hf_factsum.seq2seq.models import base_model, require_encoder_decoder
+from hf_factsum.seq2seq.models import base_model, inner_model, require_encoder_decoder
 
 _SAMPLING_SETTINGS = ("temperature", "top_k", "top_p", "min_p", "top_h", "typical_p", "epsilon_cutoff", "eta_cutoff")
 
@@ -37,6 +39,21 @@ def with_adapter(model: Any, peft_config: Any) -> Any:
         return get_peft_model(model, peft_config)
     except ValueError as error:
         raise InputError(f"The adapter does not fit the model: {error}") from error
+
+
+def with_heads(model: Any, names: list[str], peft_config: Any, task_type: str | None = None) -> Any:
+    """Ready to train, with the named heads and any adapter. Other heads that it came with are frozen."""
+    base = inner_model(model)
+    if names and (hasattr(model, "peft_config") or (peft_config is not None and peft_config.is_prompt_learning)):
+        raise InputError("Pass the plain model, and as `peft_config` an adapter on its weights, such as LoRA.")
+    heads.attach(base, *names)
+    for name in heads.attached(base):
+        getattr(base, name).requires_grad_(name in names)
+    if peft_config is None:
+        return model
+    whole = [*(getattr(peft_config, "modules_to_save", None) or ()), *names, *["pooler"] * (task_type == "SEQ_CLS")]
+    changes = {"modules_to_save": whole or None, "task_type": task_type or peft_config.task_type}
+    return with_adapter(model, replace(peft_config, **changes) if names or task_type else peft_config)
 
 
 def merge_adapter(model: Any) -> Any:
@@ -70,10 +87,11 @@ def _load_weights(name: str) -> Any:
         from peft import PeftConfig, PeftModel
 
         base = _load_weights(adapter["base_model_name_or_path"])
+        heads.attach_for_adapter(base, adapter)
         if PeftConfig.from_pretrained(name).is_prompt_learning:  # a prompt cannot be merged
             return PeftModel.from_pretrained(base, name)
         merged = merge_adapter(PeftModel.from_pretrained(base, name))
         merged.name_or_path = name  # a new adapter then records this one as its base
         return merged
     require_encoder_decoder(load(AutoConfig, name))
-    return load_trained(AutoModelForSeq2SeqLM, name, dtype=torch.float32)
+    return heads.restore(load_trained(AutoModelForSeq2SeqLM, name, dtype=torch.float32), name)

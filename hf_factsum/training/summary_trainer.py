@@ -13,7 +13,7 @@ from hf_factsum.seq2seq.likelihood import IGNORED
 from hf_factsum.seq2seq.models import base_model
 from hf_factsum.training.arguments import SummaryTrainingArguments
 from hf_factsum.training.decoding import decode_texts, decoding_options
-from hf_factsum.training.models import load_summarizer, make_savable, with_adapter
+from hf_factsum.training.models import load_summarizer, make_savable, with_heads
 from hf_factsum.training.sources import add_seen_source, settle_format
 from hf_factsum.training.trainer import Batch, MethodTrainer
 
@@ -26,7 +26,15 @@ class SummaryTrainer(MethodTrainer, Seq2SeqTrainer):
     def load_model(self, model: Any, tokenizer: Any, args: Any, peft_config: Any) -> tuple[Any, Any]:
         model, tokenizer = load_summarizer(model, tokenizer, args.device)
         self._use_cache = getattr(base_model(model).config, "use_cache", True)
-        return model if peft_config is None else with_adapter(model, peft_config), tokenizer
+        return with_heads(model, self.heads(args), peft_config), tokenizer
+
+    def heads(self, args: Any) -> list[str]:
+        """What the method trains besides the stock model."""
+        return []
+
+    def generation_inputs(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """The sources, their mask and the references."""
+        return batch["input_ids"], batch["attention_mask"], batch["labels"]
 
     def settle(self, data: Dataset | None) -> None:
         args, model, tokenizer, base = self.args, self.model, self.processing_class, base_model(self.model)
@@ -60,9 +68,9 @@ class SummaryTrainer(MethodTrainer, Seq2SeqTrainer):
         if given.get("num_return_sequences", 1) != 1:
             raise InputError("Evaluation scores one summary for each row: remove `num_return_sequences`.")
         options = decoding_options(self.model, self.processing_class, self.input_format, given)
+        input_ids, attention_mask, labels = self.generation_inputs(inputs)
         with self.accelerator.autocast():
-            summaries = generate(self.model, inputs["input_ids"], inputs["attention_mask"], **options)
-        return loss, summaries, inputs["labels"]
+            return loss, generate(self.model, input_ids, attention_mask, **options), labels
 
     def wants_summaries(self) -> bool:
         return bool(self.args.predict_with_generate)

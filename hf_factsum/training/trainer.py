@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from copy import deepcopy
 from functools import cached_property
@@ -20,6 +20,7 @@ from hf_factsum.errors import InputError
 from hf_factsum.hardware import memory_advice
 from hf_factsum.scorers.base import Scorer
 from hf_factsum.scorers.registry import get_scorer_with
+from hf_factsum.seq2seq.likelihood import IGNORED
 from hf_factsum.training import evaluation
 from hf_factsum.training.arguments import MethodArguments
 from hf_factsum.training.modules import call_through, without_dropout
@@ -34,9 +35,14 @@ class MethodTrainer(Trainer):
 
     Each term is a sum divided by its count over the whole accumulation window and all processes, so an update does not
     depend on how its rows were split into batches.
+
+    Args:
+        checker: `FactChecker` options, for wherever `factsum` or `faithful` is used by name.
+        scorers: Built ones, such as a judge with its checkpoint, for the arguments to name by a key.
     """
 
     arguments_class: type[MethodArguments]
+    method: str  # its name on a model card
     term_names: tuple[str, ...]
     default_scorers: tuple[str, ...]
     smaller_input: str  # the argument to lower when memory runs out
@@ -52,6 +58,7 @@ class MethodTrainer(Trainer):
         *,
         peft_config: Any = None,
         checker: Mapping[str, Any] | None = None,
+        scorers: Sequence[Scorer] = (),
         **kwargs: Any,
     ) -> None:
         args = self.arguments_class() if args is None else args
@@ -70,7 +77,7 @@ class MethodTrainer(Trainer):
         self.model_accepts_loss_kwargs = False
         self._tallies: dict[bool, Tally] = defaultdict(Tally)  # for training and for evaluation
         self.checker = {"fast": True, **(checker or {})}
-        self._scorers = evaluation.evaluation_scorers(args, self.checker)
+        self._scorers = evaluation.evaluation_scorers(args, self.checker, scorers)
         self.cache_dir = Path(args.cache_dir or Path(args.output_dir) / "_cache")  # `_*` is never pushed to the Hub
 
         eval_sets = eval_dataset if isinstance(eval_dataset, dict) else {"": eval_dataset}
@@ -167,6 +174,16 @@ class MethodTrainer(Trainer):
         divisors = counts.clamp(min=1) if num_items_in_batch is None else num_items_in_batch
         loss = (sums / divisors * sums.new_tensor(list(weights.values()))).sum()
         return (loss, terms) if return_outputs else loss
+
+    @torch.no_grad()
+    def prediction_step(
+        self, model: Any, inputs: Batch, prediction_loss_only: bool, ignore_keys: Any = None
+    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        inputs = self._prepare_inputs(inputs)
+        loss, outputs = self.compute_loss(model, inputs, return_outputs=True)
+        if prediction_loss_only:
+            return loss, None, None
+        return loss, outputs["logits"].nan_to_num(torch.nan, neginf=IGNORED), inputs["labels"]
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
         if "loss" in logs:

@@ -1,0 +1,118 @@
+"""Swaps a name, date or number for another of the source's, where that makes the summary false."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import regex
+
+from hf_factsum.counterfactuals.edits import Edit, Kind, cased_like
+from hf_factsum.text.numbers import number_value
+from hf_factsum.text.words import words
+
+_AT_LEAST = regex.compile(r"(?i)\b(more than|over|at least|above|(více|víc) než|přes|nejméně|alespoň|nad) \W?$")
+_AT_MOST = regex.compile(r"(?i)\b(up to|(less|fewer) than|under|within|below|past|méně než|až|do|nejvýše|pod) \W?$")
+_ABOUT = regex.compile(r"(?i)\b(about|around|nearly|almost|some|roughly|asi|zhruba|téměř|kolem|přibližně|skoro) \W?$")
+_CLEARLY_OTHER = 1.3  # times a round figure
+_LISTED = r"(?:,|\W{0,2} (?:and|or|in|of|a|i|nebo|v|ve)|) \(?(?:the )?"
+_STEM = 4  # letters
+_ONE_COUNTRY = (
+    {"us", "u", "usa", "america", "american", "americans", "states", "washington"},
+    {"uk", "u", "britain", "british", "briton", "britons", "england", "english", "kingdom", "scotland", "wales"},
+    {"čr", "česko", "česka", "česku", "čechy", "čechách"},
+)
+
+
+class Mention(NamedTuple):
+    kind: Kind
+    start: int
+    end: int
+    text: str
+    form: Hashable  # what a replacement must share to be of the same type and to fit the sentence
+
+
+class Source:
+    def __init__(self, text: str, mentions: Sequence[Mention]) -> None:
+        self._text = text
+        forms: dict[str, set[Hashable]] = {}
+        for mention in mentions:
+            forms.setdefault(mention.text, set()).add(mention.form)
+        # A name that is taken for two kinds of thing is often neither.
+        self._doubtful = {each.text for each in mentions if each.kind == "entity" and len(forms[each.text]) > 1}
+        self._forms = forms
+
+    def swaps(self, summary: str, mention: Mention) -> list[Edit]:
+        old, before, after = mention.text, summary[: mention.start], summary[mention.end :]
+        if mention.kind == "entity" and self._forms.get(old, {mention.form}) != {mention.form}:
+            return []
+        context = words(before[-40:])[-1:], words(after[:40])[:1]
+        return [
+            Edit(mention.kind, mention.start, mention.end, old, new if _keeps_case(mention) else cased_like(old, new))
+            for new, forms in self._forms.items()
+            if mention.form in forms
+            and new not in self._doubtful
+            and _differs(old, new, before[-20:], mention.kind)
+            and not _has(words(summary), words(new))
+            and not (all(context) and " ".join(["", *context[0], *words(new), *context[1], ""]) in self._words)
+            and not (mention.kind == "entity" and self._side_by_side(old, new))
+        ]
+
+    @cached_property
+    def _words(self) -> str:
+        return " ".join(["", *words(self._text), ""])
+
+    def _side_by_side(self, old: str, new: str) -> bool:
+        """As in a list or an address, where what is said of one is mostly true of the other."""
+        return any(
+            regex.compile(_LISTED + regex.escape(second)).match(self._text, at + len(first))
+            for first, second in ((old, new), (new, old))
+            for at in _places(self._text, first)
+            if second in self._text[at : at + len(first) + len(second) + 16]
+        )
+
+
+def _places(text: str, part: str) -> list[int]:
+    places = [text.find(part)]
+    while places[-1] >= 0:
+        places.append(text.find(part, places[-1] + 1))
+    return places[:-1]
+
+
+def _keeps_case(mention: Mention) -> bool:
+    return mention.kind == "entity" or mention.text[0].isdigit()
+
+
+def _has(text: list[str], part: list[str]) -> bool:
+    return " ".join(["", *part, ""]) in " ".join(["", *text, ""])
+
+
+def _differs(old: str, new: str, before: str, kind: Kind) -> bool:
+    if old.lower() in new.lower() or new.lower() in old.lower():
+        return False
+    if kind == "entity":
+        own, other = set(words(old)), set(words(new))
+        return not (
+            {word[:_STEM] for word in own} & {word[:_STEM] for word in other}
+            or any(own & names and other & names for names in _ONE_COUNTRY)
+            or _initials(old) == _initials(new) != ""
+        )
+    true, false = _value(old), _value(new)
+    if true is None or false is None:
+        return True
+    if _AT_LEAST.search(before):
+        return false > _CLEARLY_OTHER * true
+    if _AT_MOST.search(before):
+        return _CLEARLY_OTHER * false < true
+    return max(true, false) > min(true, false) * (_CLEARLY_OTHER if _ABOUT.search(before) else 1)
+
+
+def _initials(name: str) -> str:
+    capitals = "".join(filter(str.isupper, name))
+    return capitals if len(capitals) > 1 else ""
+
+
+def _value(text: str) -> float | None:
+    try:
+        return float(number_value(text.lower()) or "")
+    except ValueError:
+        return None

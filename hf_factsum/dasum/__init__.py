@@ -1,0 +1,1 @@
+"""DASum (Gao et al., 2023): a summarizer that also learns which relations of a summary are false."""
