@@ -12,7 +12,7 @@ import pyarrow as pa
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from hf_factsum import Scorer, Summarizer, read_dataset
+from hf_factsum import FactChecker, Scorer, Summarizer, read_dataset
 from hf_factsum.analysis.comparison import compare
 from hf_factsum.analysis.measures import measure
 from hf_factsum.checkpoints import load
@@ -73,7 +73,10 @@ def main():
     judge, measures = Judge(), {}
     for name, (model, guard) in systems.items():
         rows = summarized(data, f"{name} {model}", Summarizer(model, guard=guard), args.cache_dir)
-        measures[name] = measure(rows, "written", "document", "summary", judge, args.cache_dir)
+        # First is the source's own sentence, which the checker passes without asking a model.
+        measures[name] = measure(
+            rows, "written", "document", "summary", FactChecker() if name == "First" else judge, args.cache_dir
+        )
         cells = [f"{factor * fmean(measures[name][key]):.1f}" for key, factor in SHOWN.items()]
         print("|", " | ".join([name, *cells]), "|", flush=True)
         if guard:

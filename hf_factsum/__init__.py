@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from hf_factsum.scorers.registry import register_scorer as register_scorer
     from hf_factsum.seq2seq.generation import generate as generate
     from hf_factsum.seq2seq.input_format import InputFormat as InputFormat
+    from hf_factsum.summarizer.dataset import summarize_dataset as summarize_dataset
     from hf_factsum.summarizer.summarizer import Summarizer as Summarizer
     from hf_factsum.training.filtering import filter_dataset as filter_dataset
     from hf_factsum.training.sources import add_seen_source as add_seen_source
@@ -71,6 +72,7 @@ _MODULES = {
     "rank_candidates": "brio.ranking",
     "read_dataset": "data.reading",
     "register_scorer": "scorers.registry",
+    "summarize_dataset": "summarizer.dataset",
 }
 __all__ = list(_MODULES)
 

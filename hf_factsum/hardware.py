@@ -7,12 +7,15 @@ from typing import TypeVar
 import psutil
 import torch
 
+from hf_factsum import processes
 from hf_factsum.errors import InputError
 
 Result = TypeVar("Result")
 
 
 def default_device() -> torch.device:
+    if processes.count() > 1:
+        processes.join()
     return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
 
 

@@ -193,3 +193,12 @@ def claims(corrupted):
             for row in corrupted
         ]
     )
+
+
+@pytest.fixture(autouse=True)
+def shared_cache(tmp_path_factory, monkeypatch):
+    """Each test has its own, in the processes that it starts too."""
+    folder = tmp_path_factory.mktemp("assets")
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(folder))
+    monkeypatch.setenv("HF_ASSETS_CACHE", str(folder))
+    return folder / "hf_factsum"

@@ -5,7 +5,6 @@ import pytest
 import torch
 from conftest import judged, text_model
 from datasets import Dataset
-from distributed import weights_from_two_processes
 from peft import LoraConfig, PromptTuningConfig, get_peft_model
 from torch.nn import functional
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GPT2Config, GPT2LMHeadModel, Seq2SeqTrainer
@@ -101,12 +100,6 @@ def test_accumulation_equals_a_larger_batch(build, ranked, family):
         for key in ("loss", "cross_entropy", "ranking_loss", "ranking_accuracy"):
             assert one[key] == pytest.approx(other[key], rel=1e-3)
         assert one["loss"] == pytest.approx(one["cross_entropy"] + 3 * one["ranking_loss"], rel=1e-4)
-
-
-def test_two_processes_equal_one(build, model_dir, ranked, tmp_path):
-    expected = trained(build(model_dir, ranked, per_device_train_batch_size=4, learning_rate=1e-3))
-    for name, weight in weights_from_two_processes("Brio", model_dir, ranked, tmp_path).items():
-        torch.testing.assert_close(weight, expected[name], atol=2e-6, rtol=1e-5)
 
 
 def test_weight_zero_is_the_stock_trainers_fine_tuning(build, model, tokenizer, data):

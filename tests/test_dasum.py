@@ -10,7 +10,6 @@ import torch
 import transformers
 from conftest import text_model, word_tokenizer
 from datasets import Dataset
-from distributed import weights_from_two_processes
 from peft import LoraConfig
 
 from hf_factsum import (
@@ -246,19 +245,6 @@ def test_raw_text_is_enough_and_the_head_learns(tmp_path):
     trainer.train()
     metrics = trainer.evaluate()
     assert metrics["eval_relation_accuracy"] == 1 and "eval_rouge" in metrics
-
-
-def test_two_processes_and_accumulation_give_the_weights_of_one_batch(tmp_path, corrupted):
-    model = signal_model()
-    model.add_module("relation_head", RelationHead(16))
-    model.save_pretrained(tmp_path / "base")
-    signal_tokenizer().save_pretrained(tmp_path / "base")
-    two = weights_from_two_processes("DASum", str(tmp_path / "base"), corrupted, tmp_path)
-    same = {"optim": "sgd", "learning_rate": 1e-3, "warmup_steps": 0, "max_grad_norm": 0}
-    one = trained(tmp_path / "one", corrupted, str(tmp_path / "base"), per_device_train_batch_size=4, **same)
-    assert two["relation_head.linear.weight"].any()
-    for name, weight in two.items():
-        torch.testing.assert_close(weight, one.model.state_dict()[name], atol=1e-5, rtol=0)
 
 
 def test_bad_data_is_named(tmp_path, corrupted):

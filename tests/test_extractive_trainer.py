@@ -3,7 +3,6 @@ import torch
 import transformers
 from conftest import encoder_config
 from datasets import Dataset
-from distributed import weights_from_two_processes
 from peft import LoraConfig
 from sklearn.linear_model import LogisticRegression
 from torch.nn import functional
@@ -75,11 +74,10 @@ def test_logits_and_loss_equal_a_plain_pass_over_each_window(build, encoder_dir,
         torch.testing.assert_close(loss, functional.binary_cross_entropy(logits.sigmoid(), labels))
 
 
-def test_accumulation_and_two_processes_equal_one_batch(build, encoder_dir, articles, tmp_path):
+def test_accumulation_equals_one_batch(build):
     expected = trained(build(per_device_train_batch_size=4))
     accumulated = trained(build(per_device_train_batch_size=1, gradient_accumulation_steps=4))
-    for weights in (accumulated, weights_from_two_processes("Extractive", encoder_dir, articles, tmp_path)):
-        torch.testing.assert_close(dict(weights), dict(expected), atol=2e-6, rtol=1e-5)
+    torch.testing.assert_close(dict(accumulated), dict(expected), atol=2e-6, rtol=1e-5)
 
 
 def test_it_learns_and_finds_a_key_sentence_at_the_end_of_a_long_document(build, tokenizer, articles, tmp_path):

@@ -50,7 +50,7 @@ assert not {"torch", "transformers", "datasets", "numpy"} & set(sys.modules)
 import hf_factsum, pathlib
 print(*(path.relative_to("site/hf_factsum") for path in pathlib.Path("site/hf_factsum").rglob("*")))"""
     sources = [path.relative_to(ROOT / "hf_factsum") for path in (ROOT / "hf_factsum").rglob("*.*")]
-    recipes = [path.relative_to(ROOT) for path in (ROOT / "recipes").glob("*.yaml")]
+    recipes = [path.relative_to(ROOT) for path in (*ROOT.glob("recipes/*.yaml"), *ROOT.glob("model_cards/*.jinja"))]
     assert {str(path) for path in (*sources, *recipes) if path.suffix != ".pyc"} <= set(from_wheel(code).split())
 
 

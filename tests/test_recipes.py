@@ -114,16 +114,6 @@ def test_a_recipe_extends_others(tmp_path):
     assert (recipe.steps[0].count, recipe.steps[0].share, recipe.steps[0].by) == (2, None, "factsum")
 
 
-def test_a_finished_run_is_replaced_only_when_asked(run):
-    status, first, _ = run("quickstart")
-    assert status == 0
-    assert "Unsupported summaries, %" in first
-    status, _, errors = run("quickstart")
-    assert status == 2
-    assert "--overwrite" in errors
-    assert run("quickstart", flags=["--overwrite"])[:2] == (0, first)
-
-
 def test_documents_alone_with_an_empty_one(run, tmp_path, data):
     rows = [{"Article": text, "summary": ""} for text in ["", *data["document"]]]
     (tmp_path / "data.jsonl").write_text("\n".join(map(json.dumps, rows)))

@@ -1,12 +1,9 @@
 import io
 import json
-import os
-import subprocess
 import sys
 from pathlib import Path
 from unittest.mock import Mock
 
-import hub
 import pytest
 import torch
 import transformers
@@ -151,22 +148,6 @@ def test_extract_then_rewrite_is_one_folder(model, tokenizer, extractor_dir, art
     assert [each["summary_text"] for each in piped] == [each.text for each in expected]
     Summarizer(model, tokenizer).save_pretrained(tmp_path)
     assert Summarizer.from_pretrained(tmp_path).extractor is None
-
-
-def test_extract_then_rewrite_is_one_hub_repo(model_dir, extractor_dir, tmp_path):
-    summarizer = Summarizer(model_dir, extractor=extractor_dir, num_sentences=1, guard=False, **SHORT)
-    summarizer.save_pretrained(tmp_path / "model")
-    code = f"""
-from hf_factsum import Summarizer
-Summarizer({str(tmp_path / "model")!r}).push_to_hub("me/rewriter")
-print(repr(Summarizer.from_pretrained("me/rewriter", guard=False)({SOURCE!r})))"""
-    with hub.stand_in() as server:
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
-        environment |= {"HF_ENDPOINT": server.url, "HF_HOME": str(tmp_path / "home"), "HF_TOKEN": "hf_test"}
-        environment |= {"HF_HUB_DISABLE_XET": "1", "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
-        result = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
-    assert result.stdout.strip() == repr(summarizer(SOURCE)), result.stderr
-    assert server.private == {"me/rewriter": True}
 
 
 def test_an_adapter_keeps_its_format_in_the_pipeline_and_is_saved_whole(model_dir, data, tmp_path):

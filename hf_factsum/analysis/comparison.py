@@ -8,7 +8,7 @@ from hf_factsum.data.steps import Columns
 
 _RESAMPLES = 2000
 # Each measure's label, and the factor that it is shown with.
-_SHOWN = {
+SHOWN = {
     "unsupported": ("Unsupported summaries, %", 100),
     "factsum": ("Checker's score", 100),
     "rouge1": ("ROUGE-1", 100),
@@ -52,7 +52,7 @@ def compare(before: Columns, after: Columns) -> dict[str, Change]:
 def format_table(changes: dict[str, Change], baseline: str = "Before") -> str:
     lines = [f"{'':26}{baseline:>8}{'After':>8}{'Change':>8}   95% interval"]
     for key, change in changes.items():
-        label, factor = _SHOWN[key]
+        label, factor = SHOWN[key]
         lines.append(
             f"{label:26}{change.before * factor:8.1f}{change.after * factor:8.1f}{change.difference * factor:+8.1f}"
             f"   {change.low * factor:+.1f} to {change.high * factor:+.1f}"

@@ -9,7 +9,7 @@ from datasets import Dataset
 
 from hf_factsum.brio.columns import CANDIDATES, RANKS, SUPPORTED
 from hf_factsum.data.columns import SEEN_SOURCE, SUMMARY, column_values, references
-from hf_factsum.data.steps import with_columns
+from hf_factsum.data.tables import with_columns
 from hf_factsum.errors import InputError
 from hf_factsum.scorers.base import Scorer
 from hf_factsum.scorers.dataset import score_dataset

@@ -9,7 +9,7 @@ from datasets import Dataset
 
 from hf_factsum.brio.columns import CANDIDATES, RANKS, SCORES, SUPPORTED
 from hf_factsum.data.columns import column_values, dataset_columns, without
-from hf_factsum.data.steps import with_columns
+from hf_factsum.data.tables import with_columns
 from hf_factsum.errors import InputError
 from hf_factsum.scorers.dataset import score_dataset, scored_columns
 from hf_factsum.scorers.registry import ScorerLike, get_scorer

@@ -37,6 +37,7 @@ class BrioTrainer(SummaryTrainer):
 
     arguments_class = BrioTrainingArguments
     method = "brio"
+    unlabelled = {"labels": IGNORED, "candidate_labels": IGNORED, RANKS: loss.NO_CANDIDATE}
     term_names = ("cross_entropy", "ranking_loss", "ranking_accuracy")
 
     def __init__(self, *args: Any, rank_by: ScorerLike | None = None, **kwargs: Any) -> None:

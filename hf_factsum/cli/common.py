@@ -1,19 +1,26 @@
 """What the commands that read rows of summaries share."""
 
+import shutil
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from datasets import Dataset
 
+from hf_factsum import processes
 from hf_factsum.data.columns import DOCUMENT, REFERENCE, SUMMARY, dataset_columns, require_text
+from hf_factsum.data.files import shared_cache
 from hf_factsum.data.reading import read_dataset
-from hf_factsum.data.steps import Columns
-from hf_factsum.errors import InputError, unknown
+from hf_factsum.data.steps import Columns, stable_hash
+from hf_factsum.errors import unknown
 from hf_factsum.scorers.base import REFERENCES, SOURCES, Scorer
 from hf_factsum.scorers.dataset import score_dataset
 from hf_factsum.scorers.registry import get_scorer, scorer_options
 from hf_factsum.settings import parse_setting
+
+_NOT_WORTH_SAVING = 32  # rows
 
 
 def read_rows(args: Namespace, scorers: Iterable[Scorer]) -> tuple[Dataset, dict[str, str]]:
@@ -50,12 +57,14 @@ def result_names(scorers: dict[str, Scorer]) -> dict[tuple[str, str], str]:
     return {(name, key): key if keys.count(key) == 1 or key == name else f"{name}.{key}" for name, key in pairs}
 
 
-def score_rows(data: Dataset, columns: dict[str, str], scorers: dict[str, Scorer]) -> Columns:
+def score_rows(
+    data: Dataset, columns: dict[str, str], scorers: dict[str, Scorer], cache_dir: Path | None = None
+) -> Columns:
     names, texts = result_names(scorers), (columns[SUMMARY], columns.get(DOCUMENT), columns.get(REFERENCE))
     return {
         names[name, key]: values
         for name, scorer in scorers.items()
-        for key, values in score_dataset(data, scorer, *texts, name=f"Scoring {name}").items()
+        for key, values in score_dataset(data, scorer, *texts, name=f"Scoring {name}", cache_dir=cache_dir).items()
     }
 
 
@@ -67,9 +76,13 @@ def row_names(data: Dataset) -> list[str]:
     return [f"Row {row}" if name in (None, "") else str(name) for row, name in enumerate(row_ids(data))]
 
 
-def require_free(data: Dataset, names: Iterable[str]) -> None:
-    """Results never replace a column of the input."""
-    if taken := [name for name in names if name in data.column_names]:
-        raise InputError(
-            f"The input already has the result columns {taken}. Rename or remove them, or leave out `-o`."
-        )
+@contextmanager
+def saved_progress(args: Namespace, data: Dataset) -> Iterator[Path | None]:
+    """A cache that lets the command continue if it is stopped, and goes when it is done."""
+    if len(data) <= _NOT_WORTH_SAVING:
+        yield None
+        return
+    folder = shared_cache() / "unfinished" / f"{stable_hash(str(Path.cwd()), str(vars(args))):032x}"
+    yield folder
+    processes.gather(lambda: None)  # all have read what they need
+    shutil.rmtree(folder, ignore_errors=True)

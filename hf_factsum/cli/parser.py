@@ -19,6 +19,7 @@ def build_parser() -> ArgumentParser:
         ("check", _check, "give a verdict and its evidence for each summary sentence"),
         ("score", _score, "score summaries by any metrics"),
         ("correlate", _correlate, "measure how well metrics agree with human labels"),
+        ("publish", _publish, "make each metric a Space that evaluate can load"),
     ):
         command = commands.add_parser(name, help=about, description=about.capitalize() + ".")
         add_arguments(command)
@@ -33,7 +34,22 @@ def _run(command: ArgumentParser) -> None:
     add("--model", metavar="NAME", help="the model to start from: a Hub id or a folder")
     add("--output-dir", metavar="DIR", help="where the model goes (default: runs/RECIPE)")
     _settings(command, "change a key of the recipe, as in brio.learning_rate=1e-4 or data.max_rows=500")
-    add("--overwrite", action="store_true", help="replace the model in the output folder")
+    add("--overwrite", action="store_true", help="replace the run in the output folder")
+    add("--push-to-hub", metavar="REPO", help="upload the model and its card, to a private repo if it is new")
+    add("--public", action="store_true", help="make that new repo public")
+    add("--job", action="store_true", help="run it as a paid Hugging Face Job; needs --push-to-hub")
+    add("--flavor", metavar="NAME", help="the job's hardware, such as a10g-large or a100x4")
+    add("--timeout", metavar="TIME", help="when the job is stopped, such as 90m or 12h")
+    add("--dry-run", action="store_true", help="check the job and show what would be sent")
+
+
+def _publish(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("namespace", metavar="USER", help="the user or organization that the Spaces belong to")
+    add("--metric", action="extend", nargs="+", metavar="NAME", help="only these (default: all)")
+    add("--output-dir", type=_path, metavar="DIR", help="write each Space's files here, and upload nothing")
+    add("--private", action="store_true", help="make new Spaces private")
+    add("--overwrite", action="store_true", help="replace the files of Spaces or folders that exist")
 
 
 def _summarize(command: ArgumentParser) -> None:

@@ -6,8 +6,9 @@ from statistics import fmean
 
 import pyarrow as pa
 
-from hf_factsum.cli.common import build_scorers, read_rows, require_free, result_names, score_rows
-from hf_factsum.data.steps import with_columns
+from hf_factsum.cli.common import build_scorers, read_rows, result_names, saved_progress, score_rows
+from hf_factsum.data.columns import require_free
+from hf_factsum.data.tables import with_columns
 from hf_factsum.data.writing import check_outputs, check_rows_file, write_dataset
 
 
@@ -18,9 +19,10 @@ def main(args: Namespace) -> int:
     data, columns = read_rows(args, scorers.values())
     if args.output:
         require_free(data, result_names(scorers).values())
-    scores = score_rows(data, columns, scorers)
-    if args.output:
-        write_dataset(with_columns(data, pa.table(scores)), args.output)
+    with saved_progress(args, data) as cache_dir:
+        scores = score_rows(data, columns, scorers, cache_dir)
+        if args.output:
+            write_dataset(with_columns(data, pa.table(scores)), args.output)
     means = {key: fmean(values) for key, values in scores.items()}
     width = max(map(len, means))
     print(json.dumps(means) if args.json else "\n".join(f"{key:{width}}  {mean:.4f}" for key, mean in means.items()))

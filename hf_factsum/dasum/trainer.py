@@ -38,6 +38,7 @@ class DASumTrainer(SummaryTrainer):
     arguments_class = DASumTrainingArguments
     term_names = ("cross_entropy", "unlikelihood_loss", "relation_loss", "relation_accuracy")
     method = "dasum"
+    unlabelled = {"labels": IGNORED, "arc_labels": IGNORED, "wrong": False}
 
     def heads(self, args: Any) -> list[str]:
         return [RELATION_HEAD, *[FACTUAL_SIGNAL] * (args.signal == "embedding")]

@@ -1,6 +1,6 @@
 """The columns that steps read and write, and how the user's are found."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -117,3 +117,9 @@ def read_labels(data: Dataset, column: str) -> list[float]:
         if not abs(labels[-1]) < float("inf"):
             raise InputError(f"Row {row}: `{column}` is {value!r}. A label is 1 or 0, or a graded number.")
     return labels
+
+
+def require_free(data: Dataset, names: Iterable[str]) -> None:
+    """Results never replace a column of the input."""
+    if taken := [name for name in names if name in data.column_names]:
+        raise InputError(f"The input already has the result columns {taken}. Rename or remove them.")

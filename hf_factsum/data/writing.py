@@ -10,9 +10,12 @@ from typing import Any
 
 import pyarrow as pa
 from datasets import Dataset
+from pyarrow import parquet
 
+from hf_factsum import processes
 from hf_factsum.data.files import replacing
 from hf_factsum.data.reading import FORMATS, FORMULA, file_format
+from hf_factsum.data.tables import batches
 from hf_factsum.errors import InputError
 
 
@@ -39,12 +42,16 @@ def check_rows_file(path: Path | None) -> None:
 def write_dataset(data: Dataset, path: Path) -> None:
     """In the format that the name says, whole or not at all."""
     check_rows_file(path)
+    if processes.rank():  # the first process has the same rows
+        return
     kind, data = file_format(path), data.with_format(None)
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     with replacing(path) as partial:
         if kind == ".parquet":
             try:
-                data.to_parquet(partial)
+                with parquet.ParquetWriter(partial, data.features.arrow_schema) as parts:
+                    for table in batches(data, 1024):
+                        parts.write_table(table.cast(parts.schema))
             except pa.ArrowException as error:
                 raise InputError(f"Cannot write {path}: {error}. JSON Lines can hold any row.") from error
             return

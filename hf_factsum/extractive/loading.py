@@ -11,6 +11,7 @@ from transformers import AutoConfig, AutoModel
 
 from hf_factsum.checkpoints import (
     adapter_settings,
+    fingerprint,
     load,
     load_trained,
     merge_saved_adapter,
@@ -23,7 +24,8 @@ from hf_factsum.extractive.collator import DataCollatorForExtractive, Reading
 from hf_factsum.extractive.labels import SENTENCES
 from hf_factsum.extractive.model import ExtractiveConfig, ExtractiveModel
 from hf_factsum.extractive.selection import Extractor, Selection, best_first
-from hf_factsum.hardware import batches_by_length, default_device, fast_precision, run_batches
+from hf_factsum.hardware import batches_by_length, default_device, fast_bf16, fast_precision, run_batches
+from hf_factsum.model_files import EXTRACTOR
 from hf_factsum.seq2seq.models import evaluating, inner_model
 from hf_factsum.text.sentences import Sentences
 from hf_factsum.training.models import own_tokenizer
@@ -83,7 +85,7 @@ def part_of(settings: Mapping[str, Any], kind: Any) -> Any:
 
 
 class TrainedExtractor(Extractor):
-    name = "extractor"
+    name = EXTRACTOR
 
     def __init__(self, model: Any, tokenizer: Any = None, device: torch.device | None = None) -> None:
         self.model, self.tokenizer = load_extractive(model, tokenizer, device)
@@ -93,6 +95,10 @@ class TrainedExtractor(Extractor):
                 "Train it with `ExtractiveTrainer` or the recipe `ext-r`."
             )
         self.reading, self.selection = part_of(settings, Reading), part_of(settings, Selection)
+
+    def settings(self) -> Any:
+        model = inner_model(self.model)
+        return [super().settings(), asdict(self.reading), fingerprint(model, self.tokenizer), fast_bf16(model.device)]
 
     def save(self, folder: Path) -> None:
         """Whole, with any adapter merged in."""

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
 
 from hf_factsum.errors import InputError
 from hf_factsum.text.sentences import Sentences, Span
@@ -79,6 +79,10 @@ class Extractor(ABC):
     @abstractmethod
     def order(self, documents: list[Sentences], references: Sequence[str] | None) -> list[list[int]]:
         """For each document, the places of the sentences that may be picked, best first."""
+
+    def settings(self) -> Any:
+        """All that its choice depends on besides the texts."""
+        return [type(self).__qualname__, asdict(self.selection)]
 
     def note(self, document: Sentences, order: list[int]) -> str:
         """What a reader of the extract should know."""

@@ -20,7 +20,8 @@ from hf_factsum.data.columns import (
     require_text,
     without,
 )
-from hf_factsum.data.steps import Columns, run_step, stable_hash, with_columns
+from hf_factsum.data.steps import Columns, run_step, stable_hash
+from hf_factsum.data.tables import flattened, with_columns
 from hf_factsum.errors import InputError, unknown
 from hf_factsum.scorers.claims import nearest_premise
 from hf_factsum.scorers.evidence import SourceIndex
@@ -30,7 +31,7 @@ from hf_factsum.text.sentences import split
 Origin = Literal["source", "summary", "reference"]
 KIND, PREMISE = "kind", "premise"
 _WORDS = range(6, 51)  # in a claim from the source: fewer are captions and headings
-_CLAIM = pa.large_list(pa.struct({"origin": pa.string(), "text": pa.large_string()}))
+_CLAIM = pa.large_list(pa.struct({"origin": pa.string(), "claim": pa.large_string()}))
 
 
 def check_origins(origins: Sequence[str], per_document: int) -> None:
@@ -77,7 +78,7 @@ def make_claims(
             texts = split(document if origin == "source" else summary, language).texts
             texts = [text for text in dict.fromkeys(texts) if origin != "source" or len(text.split()) in _WORDS]
             chosen = Random(stable_hash(seed, origin, document)).sample(texts, min(per_document, len(texts)))
-            yield from ({"origin": origin, "text": text} for text in chosen)
+            yield from ({"origin": origin, "claim": text} for text in chosen)
 
     def compute(rows: Columns, _: int) -> Columns:
         pairs = zip(rows[DOCUMENT], rows.get(SUMMARY, [""] * len(rows[DOCUMENT])), strict=True)
@@ -85,11 +86,10 @@ def make_claims(
 
     data = data.select_columns(list(reads.values()))
     data = run_step(data, compute, name="Drawing claims", reads=reads, writes={"claims": _CLAIM}, shard_rows=1024)
-    lists = data.with_format("arrow").select_columns(["claims"])[:]["claims"].combine_chunks()
-    if not len(claims := lists.flatten()):
+    claims, owners = flattened(data, "claims")
+    if not len(claims):
         raise InputError(f"The data has no sentence to take a claim from (`origins` is {list(origins)}).")
-    owners = data.select(lists.value_parent_indices().to_numpy()).remove_columns("claims")
-    rows = with_columns(owners, pa.table({"claim": claims.field("text"), "origin": claims.field("origin")}))
+    rows = with_columns(data.remove_columns("claims").select(owners), claims.data.table)
 
     options: dict[str, Any] = {"true_arcs": None, "false_arcs": None, "all_arcs": True, "kinds": kinds, "lang": lang}
     options |= {"spacy_model": spacy_model, "seed": seed, "cache_dir": cache_dir}

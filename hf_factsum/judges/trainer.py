@@ -13,7 +13,7 @@ from hf_factsum.counterfactuals.heads import RELATION_HEAD
 from hf_factsum.counterfactuals.spans import binary_loss, right_answers
 from hf_factsum.counterfactuals.step import ARCS
 from hf_factsum.data.columns import LABEL, column_values
-from hf_factsum.data.steps import with_columns
+from hf_factsum.data.tables import with_columns
 from hf_factsum.errors import InputError
 from hf_factsum.judges.arguments import JudgeTrainingArguments
 from hf_factsum.judges.claims import binary_labels, make_claims, with_premises
@@ -44,6 +44,7 @@ class JudgeTrainer(MethodTrainer):
     default_scorers = ()
     smaller_input = "per_device_train_batch_size"
     method = "judge"
+    unlabelled = {"labels": IGNORED, "arc_labels": IGNORED}
 
     def __init__(self, model: Any = ENGLISH_MODEL, *args: Any, **kwargs: Any) -> None:
         super().__init__(model, *args, **kwargs)

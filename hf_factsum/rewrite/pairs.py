@@ -11,6 +11,7 @@ from datasets import Dataset
 
 from hf_factsum.data.columns import DOCUMENT, SUMMARY, column_values, dataset_columns, require_text
 from hf_factsum.data.steps import Columns, run_step
+from hf_factsum.data.tables import flattened, with_columns
 from hf_factsum.errors import InputError, unknown
 from hf_factsum.scorers.base import Table
 from hf_factsum.scorers.checker import FactChecker
@@ -87,10 +88,10 @@ def build_rewrite_pairs(
 
     writes = {_PAIRS: pa.large_list(_PAIR)}
     found = run_step(data, compute, name="Pairing sentences", reads=reads, writes=writes, shard_rows=1024)
-    pairs = [pair | {"source_row": row} for row, own in enumerate(column_values(found, _PAIRS)) for pair in own]
-    used = len({pair["source_row"] for pair in pairs})
-    logger.info(f"{used:,} of {len(data):,} rows have enough sentences, and give {len(pairs):,} pairs.")
-    return filter_dataset(Dataset.from_list(pairs), scorer, share=share, threshold=threshold, cache_dir=cache_dir)
+    pairs, owners = flattened(found, _PAIRS)
+    logger.info(f"{len(set(owners)):,} of {len(data):,} rows have enough sentences, and give {len(pairs):,} pairs.")
+    pairs = with_columns(pairs, pa.table({"source_row": owners}))
+    return filter_dataset(pairs, scorer, share=share, threshold=threshold, cache_dir=cache_dir)
 
 
 def _tables(

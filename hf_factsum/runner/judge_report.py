@@ -1,7 +1,7 @@
 """The report of a recipe that trains a judge: how well it tells held-back claims from their corruptions."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from datasets import Dataset
@@ -12,13 +12,14 @@ from hf_factsum.counterfactuals.edits import KINDS
 from hf_factsum.data.columns import DOCUMENT, LABEL, SUMMARY, column_values
 from hf_factsum.errors import InputError
 from hf_factsum.judges.claims import KIND
+from hf_factsum.model_files import replacing_model
 from hf_factsum.runner.folder import RunFolder
 from hf_factsum.runner.judging import Claims
 from hf_factsum.runner.recipe import Recipe
 from hf_factsum.runner.steps import Run
 from hf_factsum.scorers.dataset import score_dataset
 from hf_factsum.scorers.judges import Dae, FactCc
-from hf_factsum.summarizer.folders import replacing_model
+from hf_factsum.training.cards import Card, Measure
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,22 @@ class JudgeResult:
             f"Trained on {self.train_rows:,} claims; measured on those of {self.report_rows:,} held-back documents, "
             f"half of them corrupted.\n\n{table}\n\nThe judge is in {self.model_dir}"
         )
+
+    def on(self, card: Card) -> Card:
+        before = self.auc.get("before", {})
+        measures = [
+            Measure(
+                "roc_auc",
+                f"AUC, {kind}" + f" ({name})" * (name != "after"),
+                100 * value,
+                100 * before[kind] if before else None,
+            )
+            for name, values in self.auc.items()
+            for kind, value in values.items()
+            if name != "before"
+        ]
+        said = f"Claims from {self.report_rows:,} held-back documents, against their corruptions, by kind."
+        return replace(card, measures=measures, baseline="Before" * bool(before), measured_on=said)
 
 
 class JudgeReport:

@@ -12,7 +12,12 @@ class _Bar(TrainerCallback):
         self.name, self.terms = name, terms
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self.bar = tqdm(total=state.max_steps, desc=self.name, unit="step", disable=not is_progress_bar_enabled())
+        self.bar = tqdm(
+            total=state.max_steps,
+            desc=self.name,
+            unit="step",
+            disable=not (is_progress_bar_enabled() and state.is_world_process_zero),
+        )
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.bar.update(state.global_step - self.bar.n)
@@ -28,4 +33,4 @@ class _Bar(TrainerCallback):
 def show_progress(trainer: Any, step: str) -> None:
     trainer.remove_callback(ProgressCallback)
     trainer.remove_callback(PrinterCallback)
-    trainer.add_callback(_Bar(f"Training ({step.lower()})", trainer.term_names))
+    trainer.add_callback(_Bar(f"Training ({step})", trainer.term_names))

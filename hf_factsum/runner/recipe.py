@@ -1,13 +1,15 @@
 """A recipe: its keys, and how it is read and checked before any work starts."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import Field, SerializeAsAny, ValidationError, field_validator, model_validator
+from huggingface_hub import JobHardware
+from pydantic import AfterValidator, Field, SerializeAsAny, ValidationError, field_validator, model_validator
 
-from hf_factsum.errors import InputError
+from hf_factsum.errors import InputError, unknown
 from hf_factsum.runner.extraction import Extractive, Label, Pairs
 from hf_factsum.runner.judging import Claims, Judge
 from hf_factsum.runner.recipe_files import STEPS, find_recipe, named_steps, read_recipe, set_key
@@ -17,6 +19,7 @@ from hf_factsum.runner.training import Brio, Dasum, Finetune, Training, Writing
 from hf_factsum.scorers.checker import FactChecker
 from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.settings import typed_fields
+from hf_factsum.uploads import check_repo_id
 
 _VERSION = 1
 _STAGES: dict[type[Step], int] = {
@@ -57,6 +60,33 @@ class Report(Section):
         return options
 
 
+class Hub(Section):
+    repo_id: Annotated[str, AfterValidator(check_repo_id)] | None = None
+    private: bool = True
+    license: str | None = None
+
+
+class Job(Section):
+    flavor: str = "a10g-large"
+    timeout: str = "12h"
+    image: str = "python:3.12"
+    namespace: str | None = None
+
+    @field_validator("flavor")
+    @classmethod
+    def _known_flavor(cls, flavor: str) -> str:
+        if flavor not in (known := [each.value for each in JobHardware]):
+            raise unknown("hardware", flavor, known)
+        return flavor
+
+    @field_validator("timeout", mode="before")
+    @classmethod
+    def _with_unit(cls, timeout: Any) -> Any:
+        if not re.fullmatch(r"(?=.*[1-9])\d+(\.\d+)?[smhd]", str(timeout)):
+            raise InputError(f"{timeout!r} is no time limit. Give a number and a unit, such as 90m, 12h or 2d.")
+        return timeout
+
+
 class Recipe(Section):
     """docs/recipes.md describes each key."""
 
@@ -69,6 +99,9 @@ class Recipe(Section):
     checker: dict[str, Any] = Field(default={}, validate_default=True)
     steps: list[SerializeAsAny[Step]]
     report: Report = Report()
+    cache_dir: str | None = None
+    hub: Hub = Hub()
+    job: Job = Job()
 
     @field_validator("format")
     @classmethod
@@ -136,14 +169,17 @@ class Recipe(Section):
         """Whether `model` is an encoder-decoder."""
         return isinstance(self.steps_to_run[-1], Writing)
 
-    def to_yaml(self) -> str:
+    def values(self) -> dict[str, Any]:
         """With every default spelled out, in the form that `load_recipe` reads."""
         values = self.model_dump(mode="json")
         values["steps"] = [
-            {type(step).__name__.lower(): keys.pop("arguments", {}) | keys}
+            {step.name: keys.pop("arguments", {}) | keys}
             for step, keys in zip(self.steps, values["steps"], strict=True)
         ]
-        return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
+        return values
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.values(), sort_keys=False, allow_unicode=True)
 
 
 def load_recipe(name: str, settings: Sequence[tuple[str, Any]] = ()) -> Recipe:

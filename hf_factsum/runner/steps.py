@@ -37,6 +37,7 @@ class Run:
     checker: Mapping[str, Any]
     seed: int
     work_dir: Path
+    cache_dir: Path
     model: Any = None  # the encoder-decoder or the judge, if the recipe trains one
     tokenizer: Any = None
     input_format: InputFormat = field(default_factory=InputFormat)
@@ -44,10 +45,7 @@ class Run:
     rankers: list[Scorer] = field(default_factory=list)  # with their options, for evaluation to use too
     parsing: dict[str, Any] = field(default_factory=dict)  # a judge's `lang` and `spacy_model`
     logs: list[list[dict[str, float]]] = field(default_factory=list)
-
-    @property
-    def cache_dir(self) -> Path:
-        return self.work_dir / "cache"
+    spent_checkpoints: list[Path] = field(default_factory=list)  # to delete when the run is done
 
     def check_generation(self, options: dict[str, Any]) -> None:
         check_generation(self.model, self.tokenizer, self.input_format, options)
@@ -55,6 +53,10 @@ class Run:
 
 class Step(Section):
     skip: bool = False
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__.lower()
 
     @classmethod
     def from_keys(cls, values: dict[str, Any]) -> Self:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 from datasets import Dataset
 
-from hf_factsum.analysis.comparison import Change, against_first, compare, format_table, verdict
+from hf_factsum.analysis.comparison import SHOWN, Change, against_first, compare, format_table, verdict
 from hf_factsum.analysis.measures import measure
 from hf_factsum.data.columns import DOCUMENT, HEADLINE, SUMMARY, column_values
-from hf_factsum.data.steps import Columns, with_columns
+from hf_factsum.data.steps import Columns
+from hf_factsum.data.tables import with_columns
 from hf_factsum.data.writing import write_dataset
 from hf_factsum.errors import InputError
 from hf_factsum.hardware import fast_precision
@@ -18,10 +19,13 @@ from hf_factsum.runner.recipe import Recipe
 from hf_factsum.runner.steps import Run
 from hf_factsum.scorers.checker import FactChecker
 from hf_factsum.seq2seq.input_format import InputFormat
+from hf_factsum.summarizer.dataset import summarize_dataset
 from hf_factsum.summarizer.summarizer import Summarizer
+from hf_factsum.training.cards import Card, Measure
 from hf_factsum.training.decoding import write_summaries
 from hf_factsum.training.models import load_summarizer
 from hf_factsum.training.sources import add_seen_source, settle_format
+from hf_factsum.uploads import public_name
 
 _WHOLE_SOURCE = "whole_source"
 
@@ -43,6 +47,17 @@ class Result:
             f"Judged by {judge}.\n\n{format_table(self.changes, self.baseline)}\n\n"
             f"{self.verdict}\nThe model is in {self.model_dir}"
         )
+
+    def on(self, card: Card) -> Card:
+        shown = [(key, *SHOWN[key], change) for key, change in self.changes.items()]
+        measures = [Measure(key, label, factor * c.after, factor * c.before) for key, label, factor, c in shown]
+        judge = (
+            f"`{public_name(self.judge) or 'a local model'}`"
+            if self.judge
+            else "hf_factsum's fact checker, which flatters a model that it helped to train"
+        )
+        said = f"On {self.report_rows:,} held-back documents, judged by {judge}. {self.verdict}"
+        return replace(card, measures=measures, baseline=self.baseline, measured_on=said)
 
 
 class SummaryReport:
@@ -77,7 +92,7 @@ class SummaryReport:
             selection = run.extractor.selection
             first = Summarizer("first", num_sentences=selection.num_sentences, max_words=selection.max_words)
             for when, summarizer in (("before", first), ("after", _summarizer(recipe, run))):
-                self._measure(when, _summarized(summarizer, held_back))
+                self._measure(when, _summarized(summarizer, run, held_back))
         shown = held_back.select_columns(
             [name for name in ("id", DOCUMENT, SUMMARY) if name in held_back.column_names]
         )
@@ -118,8 +133,10 @@ def _summarizer(recipe: Recipe, run: Run) -> Summarizer:
     return Summarizer(run.model, run.tokenizer, guard=False, seed=run.seed, **options)
 
 
-def _summarized(summarizer: Summarizer, data: Dataset) -> list[str]:
-    return [result.text for result in summarizer(data[DOCUMENT][:])]
+def _summarized(summarizer: Summarizer, run: Run, data: Dataset) -> list[str]:
+    return list(
+        column_values(summarize_dataset(summarizer, data.select_columns([DOCUMENT]), cache_dir=run.cache_dir), SUMMARY)
+    )
 
 
 def _written(recipe: Recipe, run: Run, data: Dataset, when: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The steps of a recipe that train."""
 
+import logging
 from abc import abstractmethod
 from copy import deepcopy
 from dataclasses import fields, replace
@@ -13,6 +14,7 @@ from peft import LoraConfig
 from pydantic import field_validator
 from transformers import AutoModelForSeq2SeqLM
 
+from hf_factsum import processes
 from hf_factsum.brio.arguments import BrioTrainingArguments
 from hf_factsum.brio.trainer import BrioTrainer
 from hf_factsum.counterfactuals.step import make_counterfactuals
@@ -27,7 +29,9 @@ from hf_factsum.runner.steps import Run, Step
 from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.settings import require_known, typed_fields
 from hf_factsum.training.models import merge_adapter, with_adapter
+from hf_factsum.training.resuming import TimedSaving, last_whole_checkpoint
 
+logger = logging.getLogger(__name__)
 _FORMAT = [each.name for each in fields(InputFormat) if each.name != "signal"]
 
 
@@ -38,8 +42,9 @@ class Training(Step):
     # Training arguments that a recipe sets in one place for all of its steps.
     set_elsewhere: ClassVar[dict[str, str]] = {
         **dict.fromkeys(("document_column", "summary_column"), "under `data`"),
-        **dict.fromkeys(("output_dir", "cache_dir"), "with `output_dir` at the top level"),
-        "seed": "at the top level",
+        **dict.fromkeys(("output_dir", "cache_dir", "seed"), "at the top level"),
+        **dict.fromkeys(("push_to_hub", "hub_model_id", "hub_private_repo"), "with the keys under `hub`"),
+        "hub_token": "with `hf auth login` or HF_TOKEN, never in a recipe",
     }
     lora: dict[str, Any] | None = None
     arguments: dict[str, Any] = {}
@@ -50,8 +55,6 @@ class Training(Step):
         require_known(values, [*own_keys, *(each.name for each in fields(cls.arguments_class))])
         for key in values.keys() & cls.set_elsewhere.keys():
             raise InputError(f"Set `{key}` {cls.set_elsewhere[key]}.")
-        if values.get("push_to_hub"):
-            raise InputError("Recipes do not push to the Hub. Upload the saved model with `model.push_to_hub`.")
         own = {key: values.pop(key) for key in own_keys if key in values}
         step = cls(**own, arguments=typed_fields(cls.arguments_class, values))
         step.training_arguments()
@@ -62,13 +65,18 @@ class Training(Step):
     def _lora_keys(cls, values: dict[str, Any] | None) -> dict[str, Any] | None:
         return None if values is None else typed_fields(LoraConfig, values)
 
+    @property
+    def keeps_checkpoints(self) -> bool:
+        return bool(self.arguments.keys() & {"save_steps", "save_strategy"})
+
     def training_arguments(self, **fixed: Any) -> Any:
         device = default_device()
         defaults: dict[str, Any] = {
             "bf16": fast_bf16(device) and not self.arguments.get("fp16"),
             "dataloader_pin_memory": device.type == "cuda",
             "use_cpu": device.type == "cpu",
-            "save_strategy": "steps" if self.arguments.get("save_steps") else "no",
+            "save_steps": 2**31,  # saved by the clock, and at the end
+            "save_total_limit": None if self.keeps_checkpoints else 2,
             "report_to": "none",
         }
         if self.arguments.get("load_best_model_at_end"):
@@ -105,8 +113,15 @@ class Training(Step):
 
     def apply(self, run: Run) -> None:
         trainer = self.trainer(run, train_dataset=run.data)
-        show_progress(trainer, type(self).__name__)
-        trainer.train(trainer.args.resume_from_checkpoint)
+        show_progress(trainer, self.name)
+        if trainer.args.save_strategy != "no":
+            trainer.add_callback(TimedSaving)
+        if not self.keeps_checkpoints:
+            run.spent_checkpoints.append(Path(trainer.args.output_dir))
+        # `RunFolder` has removed those of any other run.
+        if checkpoint := processes.on_first(lambda: last_whole_checkpoint(trainer.args.output_dir)):
+            logger.info(f"Training goes on from step {checkpoint.rpartition('-')[2]}.")
+        trainer.train(checkpoint or trainer.args.resume_from_checkpoint)
         run.logs.append(trainer.state.log_history)
         model = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False, keep_torch_compile=False)
         self.keep(run, model, trainer.processing_class)

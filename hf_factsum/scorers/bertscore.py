@@ -1,7 +1,6 @@
 """BERTScore (Zhang et al., 2020), and BERTSource: its precision against the source (Halama, 2023)."""
 
 import math
-import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +15,7 @@ from torch.nn import functional
 from transformers import AutoConfig, AutoModel
 
 from hf_factsum.checkpoints import load, load_trained
+from hf_factsum.data.steps import ALL_ROWS
 from hf_factsum.errors import InputError
 from hf_factsum.scorers.base import REFERENCES, SOURCES, Group, Scores, Texts
 from hf_factsum.scorers.encoders import Encoder, ModelScorer
@@ -79,7 +79,7 @@ class BertScore(ModelScorer):
         return [super().settings(), self._encoder.fingerprint]
 
     def rows_at_a_time(self) -> int:
-        return sys.maxsize if self.idf else super().rows_at_a_time()  # idf is counted over all rows
+        return ALL_ROWS if self.idf else super().rows_at_a_time()  # idf is counted over all rows
 
     def compute(self, summaries: Sequence[str], sources: Texts, references: Texts) -> Scores:
         self._weight = self._token_weights((sources if self.needs == (SOURCES,) else references) or [])

@@ -8,13 +8,13 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self, overload
 
 import torch
-from huggingface_hub import HfApi
 
 from hf_factsum.errors import InputError
 from hf_factsum.extractive.baselines import baseline
 from hf_factsum.extractive.loading import TrainedExtractor, is_extractive
 from hf_factsum.extractive.selection import Extract, Extractor
 from hf_factsum.hardware import default_device, named_device
+from hf_factsum.model_files import replacing_model
 from hf_factsum.scorers.base import check_summaries
 from hf_factsum.scorers.checker import FactChecker, Verdict
 from hf_factsum.seq2seq.input_format import InputFormat
@@ -26,8 +26,10 @@ from hf_factsum.summarizer.results import Summary, copied
 from hf_factsum.summarizer.writer import Writer
 from hf_factsum.text.language import check_language
 from hf_factsum.text.sentences import Sentences, split
+from hf_factsum.training.cards import Card
 from hf_factsum.training.decoding import documents_at_a_time
 from hf_factsum.training.models import load_summarizer
+from hf_factsum.training.publishing import push_model
 
 DEFAULT_MODEL = "google/flan-t5-base"
 LOADED_BY_PIPELINE = "_hf_factsum_loaded"  # marks a model whose `name_or_path` holds its other parts
@@ -143,6 +145,11 @@ class Summarizer:
             results += self._summarize(texts[part], *(values and values[part] for values in others))
         return results
 
+    def settings(self) -> Any:
+        """All that its results depend on besides the texts, or None if that cannot be known."""
+        parts = [part.settings() for part in (self.extractor, self.writer) if part is not None]
+        return None if None in parts else [parts, self.lang, self.guard and self.checker.settings()]
+
     def rows_at_a_time(self) -> int:
         return documents_at_a_time(self.device)
 
@@ -202,17 +209,14 @@ class Summarizer:
 
     def save_pretrained(self, folder: str | Path) -> None:
         """The models, with their format, selection and generation options. The guard's options are not saved."""
-        with folders.replacing_model(Path(folder).expanduser()) as staging:
+        with replacing_model(Path(folder).expanduser()) as staging:
             folders.save_parts(staging, self.extractor, self.writer)
 
     def push_to_hub(self, repo_id: str, *, private: bool = True, token: str | None = None) -> str:
-        """Uploads what `save_pretrained` writes, and returns the repo's full id."""
-        api = HfApi(token=token)
+        """Uploads what `save_pretrained` writes, with a card, and returns the repo's full id."""
         with TemporaryDirectory() as folder:
             self.save_pretrained(folder)
-            repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
-            api.upload_folder(repo_id=repo_id, folder_path=folder, delete_patterns=list(folders.LOADED_WITH_A_MODEL))
-        return repo_id
+            return push_model(Path(folder), repo_id, Card(), private=private, token=token)[0]
 
 
 def _texts(name: str, values: Any, count: int | None) -> list[str]:

@@ -28,6 +28,7 @@ from hf_factsum.training.decoding import (
     as_keywords,
     check_generation,
     decoding_options,
+    decoding_settings,
     generate_texts,
     source_batches,
 )
@@ -102,6 +103,10 @@ class Writer:
         finally:
             base.config, base.generation_config = configs
         return options
+
+    def settings(self) -> Any:
+        with fast_precision(base_model(self.model).device):
+            return decoding_settings(self.model, self.tokenizer, self.input_format, self._search, self.seed)
 
     def knows_letters(self, text: str) -> bool:
         """A model that lacks a language's letters writes fragments of words, and the checker can pass those."""

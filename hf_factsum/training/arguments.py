@@ -5,7 +5,9 @@ from typing import Any
 
 from transformers import Seq2SeqTrainingArguments, TrainingArguments
 
+from hf_factsum import processes
 from hf_factsum.errors import InputError
+from hf_factsum.hardware import default_device
 from hf_factsum.seq2seq.input_format import InputFormat
 
 
@@ -27,8 +29,16 @@ class MethodArguments(TrainingArguments):
     greater_is_better: bool | None = option(None, "For the best checkpoint. Default: true, except for loss terms.")
     disable_dropout: bool = option(False, "Train without the model's dropout. The saved config keeps it.")
     cache_dir: str | None = option(None, "Where prepared data is kept for reuse. Default: `_cache` in `output_dir`.")
+    hub_private_repo: bool | None = option(True, "Whether a repo that `push_to_hub` creates is private.")
+    hub_strategy: str = option("end", "Only the final model is uploaded.")
 
     def __post_init__(self) -> None:
+        if self.hub_strategy != "end":
+            raise InputError(
+                "`hub_strategy` must be `end`: the others upload checkpoints, and all else in `output_dir`."
+            )
+        if processes.count() > 1 and default_device().type == "cpu":
+            self.use_cpu = True  # or each process would silently train alone
         for name in ("per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps"):
             if getattr(self, name) < 1:
                 raise InputError(f"`{name}` must be at least 1; it is {getattr(self, name)}.")

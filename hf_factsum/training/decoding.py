@@ -72,15 +72,6 @@ def write_summaries(
         batches = source_batches(model, sources, options, batch_size)
         return {column: run_batches(work, batches, lambda row: advice.format(first_row + row))}
 
-    def settings() -> Any:
-        if not all(isinstance(value, int | float | str | list | None) for value in options.values()):
-            return None  # a function or a processor: nothing says when it has changed
-        if "logits_processor" in options or "stopping_criteria" in options or learns_prompts(model):
-            return None
-        device = base.device.type
-        precision = str(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else None
-        return [fingerprint(base, tokenizer), precision, vars(input_format), options, seed]
-
     with evaluating(model):
         return run_step(
             data,
@@ -89,9 +80,23 @@ def write_summaries(
             reads=source_columns(data, input_format, document_column),
             writes={column: pa.large_list(pa.large_string())},
             shard_rows=max(documents_at_a_time(base.device), batch_size or 0),
-            settings=settings,
+            settings=lambda: decoding_settings(model, tokenizer, input_format, options, seed),
             cache_dir=cache_dir,
         )
+
+
+def decoding_settings(
+    model: Any, tokenizer: Any, input_format: InputFormat, options: dict[str, Any], seed: int
+) -> Any:
+    """All that summaries depend on besides their sources, or None if that cannot be known."""
+    base = base_model(model)
+    if not all(isinstance(value, int | float | str | list | None) for value in options.values()):
+        return None  # a function or a processor: nothing says when it has changed
+    if "logits_processor" in options or "stopping_criteria" in options or learns_prompts(model):
+        return None
+    device = base.device.type
+    precision = str(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else None
+    return [fingerprint(base, tokenizer), precision, vars(input_format), options, seed]
 
 
 def documents_at_a_time(device: torch.device) -> int:

@@ -1,9 +1,8 @@
 """Settles the input format for a data set, and records how much of each source the model sees."""
 
 import logging
-from collections import Counter
 from dataclasses import replace
-from itertools import islice
+from itertools import repeat
 from typing import Any
 
 import pyarrow as pa
@@ -13,10 +12,10 @@ from hf_factsum.data.columns import DOCUMENT, HEADLINE, SEEN_SOURCE, column_valu
 from hf_factsum.data.steps import Columns, run_step
 from hf_factsum.errors import InputError
 from hf_factsum.seq2seq.input_format import InputFormat, Source, language_codes
-from hf_factsum.text.language import detect_language
+from hf_factsum.text.language import main_languages
 
 logger = logging.getLogger(__name__)
-_LANGUAGE_SAMPLE = 50  # documents
+_SHORTENED, _CHANGED = "_source_shortened", "_source_changed"
 
 
 def settle_format(
@@ -27,8 +26,7 @@ def settle_format(
     require_text(data, column)
     settled = (input_format or InputFormat()).over(InputFormat.saved_in(model, tokenizer))
     if settled.lang is None and language_codes(tokenizer):
-        languages = Counter(map(detect_language, islice(column_values(data, column), _LANGUAGE_SAMPLE)))
-        settled = replace(settled, lang=languages.most_common(1)[0][0])
+        settled = replace(settled, lang=main_languages(column_values(data, column))[0])
     return settled.completed(model, tokenizer)
 
 
@@ -62,22 +60,19 @@ def add_seen_source(
     reads = source_columns(data, input_format, document_column)
     if SEEN_SOURCE in data.column_names:
         reads[SEEN_SOURCE] = SEEN_SOURCE
-    shortened = changed = 0
 
     def compute(rows: Columns, _: int) -> Columns:
-        nonlocal shortened, changed
         sources = encode_rows(rows, input_format, tokenizer)
         seen = [source.seen for source in sources]
-        shortened += sum(source.shortened for source in sources)
-        changed += seen != rows.get(SEEN_SOURCE)
-        return {SEEN_SOURCE: seen}
+        changed = [new != old for new, old in zip(seen, rows.get(SEEN_SOURCE, repeat(None)), strict=False)]
+        return {SEEN_SOURCE: seen, _SHORTENED: [source.shortened for source in sources], _CHANGED: changed}
 
-    data = run_step(
-        data, compute, name="Measuring sources", reads=reads, writes={SEEN_SOURCE: pa.large_string()}, shard_rows=1024
-    )
-    if shortened and changed:  # otherwise an earlier step has said so
+    writes = {SEEN_SOURCE: pa.large_string(), _SHORTENED: pa.bool_(), _CHANGED: pa.bool_()}
+    data = run_step(data, compute, name="Measuring sources", reads=reads, writes=writes, shard_rows=256)
+    shortened = sum(column_values(data, _SHORTENED))
+    if shortened and any(column_values(data, _CHANGED)):  # otherwise an earlier step has said so
         logger.warning(
             f"{shortened:,} of {len(data):,} sources were shortened to {input_format.max_source_tokens} tokens "
             "(`max_source_tokens`)."
         )
-    return data
+    return data.remove_columns([_SHORTENED, _CHANGED])

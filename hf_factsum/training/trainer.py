@@ -13,9 +13,12 @@ from typing import Any
 import torch
 from datasets import Dataset
 from torch import Tensor
-from transformers import Trainer, set_seed
+from transformers import set_seed
 
+from hf_factsum import processes
+from hf_factsum.checkpoints import quietly
 from hf_factsum.data.columns import with_usual_names
+from hf_factsum.data.files import disk_errors
 from hf_factsum.errors import InputError
 from hf_factsum.hardware import memory_advice
 from hf_factsum.scorers.base import Scorer
@@ -24,13 +27,15 @@ from hf_factsum.seq2seq.likelihood import IGNORED
 from hf_factsum.training import evaluation
 from hf_factsum.training.arguments import MethodArguments
 from hf_factsum.training.modules import call_through, without_dropout
+from hf_factsum.training.publishing import Publishing
+from hf_factsum.training.resuming import last_whole_checkpoint
 from hf_factsum.training.terms import Tally, stacked
 
 logger = logging.getLogger(__name__)
 Batch = dict[str, Tensor]
 
 
-class MethodTrainer(Trainer):
+class MethodTrainer(Publishing):
     """A method supplies its arguments' class, its model, its collator, its data preparation and its loss terms.
 
     Each term is a sum divided by its count over the whole accumulation window and all processes, so an update does not
@@ -42,7 +47,7 @@ class MethodTrainer(Trainer):
     """
 
     arguments_class: type[MethodArguments]
-    method: str  # its name on a model card
+    unlabelled: Mapping[str, int] = {"labels": IGNORED}  # what a batch holds for a row that must not count
     term_names: tuple[str, ...]
     default_scorers: tuple[str, ...]
     smaller_input: str  # the argument to lower when memory runs out
@@ -76,6 +81,7 @@ class MethodTrainer(Trainer):
         super().__init__(model, args, data_collator, train_dataset, eval_dataset, tokenizer, **kwargs)
         self.model_accepts_loss_kwargs = False
         self._tallies: dict[bool, Tally] = defaultdict(Tally)  # for training and for evaluation
+        self._evaluated_rows = 0
         self.checker = {"fast": True, **(checker or {})}
         self._scorers = evaluation.evaluation_scorers(args, self.checker, scorers)
         self.cache_dir = Path(args.cache_dir or Path(args.output_dir) / "_cache")  # `_*` is never pushed to the Hub
@@ -139,16 +145,25 @@ class MethodTrainer(Trainer):
             return self._scorers or []
         return [get_scorer_with(self.checker, name) for name in self.default_scorers]
 
-    def train(self, *args: Any, **kwargs: Any) -> Any:
+    def train(self, resume_from_checkpoint: str | bool | None = None, **kwargs: Any) -> Any:
+        if resume_from_checkpoint is True:
+            resume_from_checkpoint = processes.on_first(lambda: last_whole_checkpoint(self.args.output_dir))
+            if resume_from_checkpoint is None:
+                raise InputError(f"{self.args.output_dir} holds no whole checkpoint to resume from.")
         advice = (
             f"Lower `per_device_train_batch_size` (now {self.args.per_device_train_batch_size}) and raise "
             f"`gradient_accumulation_steps`, which gives the same updates; or lower `{self.smaller_input}`, "
             "or use LoRA."
         )
-        with memory_advice(advice), without_dropout(self.model) if self.args.disable_dropout else nullcontext():
-            output = super().train(*args, **kwargs)
+        dropout = without_dropout(self.model) if self.args.disable_dropout else nullcontext()
+        with memory_advice(advice), disk_errors(self.args.output_dir), dropout:
+            output = super().train(resume_from_checkpoint, **kwargs)
         self._require_finite(all(weight.isfinite().all() for weight in self.model.parameters()))
         return output
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        with quietly(), disk_errors(output_dir or self.args.output_dir):
+            super().save_model(output_dir, _internal_call)
 
     def _require_finite(self, finite: bool) -> None:
         if not finite:
@@ -156,17 +171,33 @@ class MethodTrainer(Trainer):
             raise InputError(f"Training diverged by step {self.state.global_step}. Lower `learning_rate`{precision}.")
 
     def get_batch_samples(self, epoch_iterator: Iterator[Batch], num_batches: int, device: Any) -> tuple[Any, Any]:
+        if self.state.global_step >= self.state.max_steps:  # resumed at the end, `Trainer` would take one more step
+            return [], None
         batches, _ = super().get_batch_samples(epoch_iterator, num_batches, device)
         if not batches:
             return batches, None
+        batches[-1] = self._without_filler(batches[-1], len(self.train_dataset), self._train_batch_size)
         counts = torch.stack([stacked(self.term_counts(batch), self.term_weights()) for batch in batches]).sum(0)
         # `Trainer` averages the window's losses, and DDP the processes' gradients.
         return batches, self._summed(counts.to(device)).clamp(min=1) / (len(batches) * self.args.world_size)
+
+    def _without_filler(self, batch: Batch, rows: int, batch_size: int) -> Batch:
+        """To give every process a full last batch, accelerate repeats rows. Those must not count twice."""
+        left = rows % (batch_size * self.args.world_size)
+        at_end = self.args.world_size > 1 and self.accelerator.gradient_state.end_of_dataloader
+        if not (at_end and left) or self.args.dataloader_drop_last:
+            return batch
+        batch = batch | {name: batch[name].clone() for name in self.unlabelled}
+        for name, value in self.unlabelled.items():
+            batch[name][max(0, left - self.args.process_index * batch_size) :] = value
+        return batch
 
     def compute_loss(
         self, model: Any, inputs: Batch, return_outputs: bool = False, num_items_in_batch: Tensor | None = None
     ) -> Any:
         weights = self.term_weights()
+        if not model.training:
+            inputs = self._without_filler(inputs, self._evaluated_rows, self.args.eval_batch_size)
         with self.accelerator.autocast():
             terms = call_through(model, self.accelerator.unwrap_model(model), self.term_sums, inputs)
         sums, counts = stacked(terms, weights), stacked(self.term_counts(inputs), weights)
@@ -210,6 +241,8 @@ class MethodTrainer(Trainer):
         ignore_keys: Any = None,
         metric_key_prefix: str = "eval",
     ) -> Any:
+        self._evaluated_rows = len(dataloader.dataset)
+        self.gather_function = self.accelerator.gather_for_metrics  # `Seq2SeqTrainer` would keep the filler rows
         loss_only = self.args.prediction_loss_only or not (description == "Prediction" or self.wants_summaries())
         with memory_advice(f"Lower `per_device_eval_batch_size` (now {self.args.per_device_eval_batch_size})."):
             output = super().evaluation_loop(dataloader, description, loss_only, ignore_keys, metric_key_prefix)

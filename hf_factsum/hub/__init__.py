@@ -1,0 +1,1 @@
+"""Hosted jobs, and the metrics as Spaces."""

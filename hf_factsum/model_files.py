@@ -1,0 +1,71 @@
+"""Which files of a folder make up a model. All else in it, such as the user's data, is left alone."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from hf_factsum.data.files import disk_errors
+from hf_factsum.errors import InputError
+from hf_factsum.uploads import public_name
+
+SUMMARIZER, EXTRACTOR = "summarizer.json", "extractor"
+# Left over from an earlier model, these would be loaded in place of the new one or on top of it.
+LOADED_WITH_A_MODEL = (
+    *("config.json", "model.safetensors", "model-?????-of-?????.safetensors", "model.safetensors.index.json"),
+    *("adapter_config.json", "adapter_model.safetensors", "generation_config.json", SUMMARIZER),
+    *("tokenizer.json", "special_tokens_map.json", "added_tokens.json"),
+)
+_OTHERS = (
+    "tokenizer_config.json",
+    "pytorch_model*.bin*",
+    "*vocab.json",
+    "vocab.txt",
+    "merges.txt",
+    "*.spm",
+    "*.model",
+)
+_NAMES_A_PLACE = ("name_or_path", "_file", "_spm", "spacy_model")
+
+
+def shareable_files(folder: Path) -> dict[str, Path | bytes]:
+    """By their names in a repo, with any local path in a config cut to its last part."""
+    files: dict[str, Path | bytes] = {}
+    for pattern in (*LOADED_WITH_A_MODEL, *_OTHERS):
+        for path in (*folder.glob(pattern), *folder.glob(f"{EXTRACTOR}/{pattern}")):
+            name, is_config = path.relative_to(folder).as_posix(), path.name.endswith("config.json")
+            files[name] = (
+                json.dumps(json.loads(path.read_bytes(), object_hook=_no_paths), indent=2).encode()
+                if is_config
+                else path
+            )
+    return files
+
+
+def _no_paths(values: dict[str, Any]) -> dict[str, Any]:
+    places = [key for key, value in values.items() if key.endswith(_NAMES_A_PLACE) and isinstance(value, str)]
+    return values | {key: public_name(values[key]) or Path(values[key]).name for key in places}
+
+
+@contextmanager
+def replacing_model(folder: Path) -> Iterator[Path]:
+    """Gives a folder to save in. Only when that is whole does it replace the model in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix="_saving", dir=folder) as staging, disk_errors(folder):
+        yield Path(staging)
+        _move_in(folder, Path(staging))
+
+
+def _move_in(folder: Path, staging: Path) -> None:
+    if (staging / "adapter_config.json").exists() and (folder / "config.json").exists():
+        raise InputError(f"{folder} holds a whole model, which a learned prompt cannot replace. Choose another.")
+    folder.mkdir(exist_ok=True)
+    for stale in [path for pattern in LOADED_WITH_A_MODEL for path in folder.glob(pattern)]:
+        stale.unlink()
+    if (staging / EXTRACTOR).is_dir():
+        _move_in(folder / EXTRACTOR, staging / EXTRACTOR)
+    # Nothing loads without its config, so a stop on the way leaves no mix of two models.
+    for file in sorted(filter(Path.is_file, staging.iterdir()), key=lambda file: file.name == "config.json"):
+        file.replace(folder / file.name)

@@ -1,0 +1,63 @@
+"""What tells one run from another, and what is recorded of it."""
+
+import platform
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from hf_factsum import __version__, processes
+from hf_factsum.checkpoints import find_file
+from hf_factsum.data.steps import content_hash, stable_hash
+from hf_factsum.hardware import default_device, fast_bf16
+from hf_factsum.model_files import shareable_files
+from hf_factsum.runner.recipe import Recipe
+from hf_factsum.runner.splits import Splits
+
+_LIBRARIES = ("torch", "transformers", "datasets", "peft", "accelerate", "spacy", "huggingface_hub")
+_WITHOUT_EFFECT = {"output_dir", "cache_dir", "hub", "job"}
+MODEL_KEYS = {"model", "judge", "checkpoint", "model_type"}
+DATA_KEYS = {"path", "data", "labelled"}
+_OTHER_KEYS = {"spacy_model", "vectors", "resume_from_checkpoint"}
+
+
+def inputs(values: Any) -> Iterator[tuple[dict[str, Any], str]]:
+    """Each mapping and key of a recipe's values that names a model, a data set or another file."""
+    for key, value in values.items() if isinstance(values, dict) else enumerate(values):
+        if isinstance(value, dict | list):
+            yield from inputs(value)
+        elif isinstance(value, str) and key in MODEL_KEYS | DATA_KEYS | _OTHER_KEYS:
+            yield values, key
+
+
+def hardware() -> dict[str, Any]:
+    device = default_device()
+    return {"device": device.type, "bf16": fast_bf16(device), "processes": processes.count()}
+
+
+def run_identity(recipe: Recipe, splits: Splits) -> str:
+    """The rows count by their content, and models and other files by their revision or when they were written."""
+    values = recipe.model_dump(mode="json", exclude=_WITHOUT_EFFECT)
+    values["data"]["path"] = values["report"]["data"] = None
+    for section, key in inputs(values):
+        section[key] = _revision(section[key], key in MODEL_KEYS)
+    rows = [None if data is None else content_hash(data) for data in splits]
+    return f"{stable_hash(__version__, values, rows, hardware()):032x}"
+
+
+def _revision(name: str, is_model: bool) -> Any:
+    path = Path(name).expanduser()
+    if not path.exists():
+        config = is_model and (find_file(name, "config.json") or find_file(name, "adapter_config.json"))
+        return [name, config and config.parent.name]
+    files = [path / file for file in shareable_files(path)] if is_model else [path, *path.rglob("*")]
+    return sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file())
+
+
+def run_record(recipe: Recipe) -> dict[str, Any]:
+    versions = {"hf_factsum": __version__, "python": platform.python_version()}
+    return {
+        "seed": recipe.seed,
+        **hardware(),
+        "versions": versions | {name: metadata.version(name) for name in _LIBRARIES},
+    }
