@@ -1,6 +1,7 @@
 import json
 import math
 import subprocess
+import venv
 from pathlib import Path
 from random import Random
 
@@ -202,3 +203,17 @@ def shared_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(folder))
     monkeypatch.setenv("HF_ASSETS_CACHE", str(folder))
     return folder / "hf_factsum"
+
+
+def clean_environment(folder):
+    """A new virtual environment that borrows the libraries, and has no hf_factsum. Gives its `bin`."""
+    venv.create(folder, symlinks=True)
+    [site], libraries = folder.glob("lib/*/site-packages"), folder / "libraries"
+    libraries.mkdir()
+    for entry in Path(pytest.__file__).parent.parent.iterdir():
+        if "hf_factsum" not in entry.name:
+            (libraries / entry.name).symlink_to(entry)
+    (site / "borrowed.pth").write_text(f"{libraries}\n")
+    (folder / "bin/pip").write_text('#!/bin/sh\nexec python -m pip "$@"\n')
+    (folder / "bin/pip").chmod(0o755)
+    return folder / "bin"

@@ -1,9 +1,12 @@
 """Every trainer and data step. The tests run it in their own process, and in two that torchrun starts."""
 
+import os
 import pickle
 import sys
 from pathlib import Path
 
+import yaml
+from accelerate.state import AcceleratorState, DistributedType, PartialState
 from datasets import load_from_disk
 
 import hf_factsum
@@ -39,7 +42,11 @@ def trainers(folder, writer, encoder, nli):
             metrics = {
                 key: value for key, value in trainer.evaluate().items() if "time" not in key and "second" not in key
             }
-            results[method, rows] = trainer.model.state_dict(), metrics
+            assert hasattr(trainer.model, "reshard") == ("FSDP_VERSION" in os.environ)
+            trainer.save_model()
+            processes.gather(lambda: None)
+            saved = trainer.load_model(args.output_dir, None, args, None)[0]
+            results[method, rows] = saved.state_dict(), metrics
     return results
 
 
@@ -83,9 +90,9 @@ def steps(folder, writer, encoder, nli):
     return results, len(scored)
 
 
-def commands(folder, writer, encoder, nli):
+def commands(folder, writer, encoder, nli, name):
     """A recipe, and `score`, with the files that they leave."""
-    out, rows, world = folder / f"run-{processes.count()}", str(folder / "rows.jsonl"), processes.count()
+    out, rows, world = folder / name, str(folder / "rows.jsonl"), processes.count()
     settings = {"checker.model": nli, "format.max_target_tokens": 12, "brio.per_device_train_batch_size": 4 // world}
     settings |= {f"brio.{key}": value for key, value in SAME.items()} | {"cache_dir": folder / f"cache-{world}"}
     flags = [f"--set={key}={value}" for key, value in settings.items()]
@@ -114,10 +121,28 @@ def mishaps(folder):
     return message, processes.rank() or len(hf_factsum.label_sentences(data))
 
 
+def allow_fsdp_on_the_cpu():
+    """With the settings of docs/launch/fsdp.yaml. accelerate itself starts FSDP only on accelerators."""
+    settings = yaml.safe_load((Path(__file__).parent.parent / "docs/launch/fsdp.yaml").read_text())["fsdp_config"]
+    os.environ.update({key.upper(): str(value) for key, value in settings.items()}, ACCELERATE_USE_FSDP="true")
+    build = AcceleratorState.__init__
+
+    def with_plugin(self, *args, fsdp_plugin=None, **kwargs):
+        build(self, *args, **kwargs)
+        if fsdp_plugin is not None:
+            self.distributed_type, self.fsdp_plugin = DistributedType.FSDP, fsdp_plugin
+            PartialState._shared_state["distributed_type"] = DistributedType.FSDP
+
+    AcceleratorState.__init__ = with_plugin
+
+
 if __name__ == "__main__":
     folder, *models = Path(sys.argv[1]), *sys.argv[2:]
     results = {"steps": steps(folder, *models), "trainers": trainers(folder, *models)}
-    commands(folder, *models)
+    commands(folder, *models, "ddp")
+    allow_fsdp_on_the_cpu()
+    results["sharded"] = trainers(folder, *models)
+    commands(folder, *models, "fsdp")
     results["mishaps"] = mishaps(folder)
     (folder / f"rank-{processes.rank()}.pickle").write_bytes(pickle.dumps(results))
     processes.gather(lambda: None)

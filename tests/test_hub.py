@@ -5,14 +5,12 @@ import json
 import shutil
 import subprocess
 import sys
-import venv
 import zipfile
 from pathlib import Path
 
 import hub
 import pytest
-import yaml
-from conftest import ROOT
+from conftest import ROOT, clean_environment
 from huggingface_hub import ModelCard
 
 from hf_factsum import get_scorer
@@ -31,20 +29,6 @@ def server(tmp_path):
 
         server.python = python
         yield server
-
-
-def clean_environment(folder):
-    """A new virtual environment that borrows the libraries, and has no hf_factsum. Gives its `bin`."""
-    venv.create(folder, symlinks=True)
-    [site], libraries = folder.glob("lib/*/site-packages"), folder / "libraries"
-    libraries.mkdir()
-    for entry in Path(yaml.__file__).parent.parent.iterdir():
-        if "hf_factsum" not in entry.name:
-            (libraries / entry.name).symlink_to(entry)
-    (site / "borrowed.pth").write_text(f"{libraries}\n")
-    (folder / "bin/pip").write_text('#!/bin/sh\nexec python -m pip "$@"\n')
-    (folder / "bin/pip").chmod(0o755)
-    return folder / "bin"
 
 
 def assert_nothing_private(files, *secrets):

@@ -30,18 +30,18 @@ def test_two_processes_give_what_one_does(request, tmp_path, data, model_dir, en
     assert (first["steps"][1], second["steps"][1], scored) == (7, 5, 12)
 
     for case, (weights, metrics) in distributed.trainers(*given).items():
-        for rank in (first, second):
+        for found in (rank[kind][case] for rank in (first, second) for kind in ("trainers", "sharded")):
             torch.testing.assert_close(
-                rank["trainers"][case][0], weights, atol=2e-5, rtol=0, msg=lambda text, c=case: f"{c}: {text}"
+                found[0], weights, atol=5e-6, rtol=1e-5, msg=lambda text, c=case: f"{c}: {text}"
             )
-            assert rank["trainers"][case][1] == pytest.approx(metrics, abs=1e-3), case
+            assert found[1] == pytest.approx(metrics, abs=1e-3), case
 
-    distributed.commands(*given)
-    one, two = tmp_path / "run-1", tmp_path / "run-2"
-    torch.testing.assert_close(*(load_file(run / "model.safetensors") for run in (one, two)), atol=2e-5, rtol=0)
-    scores = [read_dataset(run / "scores.jsonl")["bertsource"][:] for run in (one, two)]
-    assert scores[0] == pytest.approx(scores[1], abs=1e-6)
-    assert json.loads((two / "_run/run.json").read_text())["processes"] == 2
-    assert result.stdout.count("Unsupported summaries, %") == 1
+    distributed.commands(*given, "one")
+    for runs in ([tmp_path / "one", tmp_path / name] for name in ("ddp", "fsdp")):
+        torch.testing.assert_close(*(load_file(run / "model.safetensors") for run in runs), atol=5e-6, rtol=1e-5)
+        scores = [read_dataset(run / "scores.jsonl")["bertsource"][:] for run in runs]
+        assert scores[0] == pytest.approx(scores[1], abs=1e-6)
+        assert json.loads((runs[1] / "_run/run.json").read_text())["processes"] == 2
+    assert result.stdout.count("Unsupported summaries, %") == 2
 
     assert first["mishaps"] == (f"In process 1: {second['mishaps'][0]}", 20)

@@ -89,3 +89,12 @@ def test_the_samples(lang, rows):
     assert len(set(sample["document"])) == len(set(sample["summary"])) == rows
     assert set(sample["origin"]) == {"model-written"}
     assert set(map(detect_language, sample["document"])) == {lang}
+
+
+def test_a_column_has_one_type_however_far_apart_its_kinds_stand(tmp_path):
+    rows = [{"summary": 2024, "score": 1, "tags": []}] * 1500 + [
+        {"summary": "Won.", "score": 0.5, "tags": ["a"], "late": 1}
+    ]
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    data = read_dataset(tmp_path / "rows.jsonl")
+    assert (data[0], data[-1]) == ({"summary": "2024", "score": 1.0, "tags": [], "late": None}, rows[-1])

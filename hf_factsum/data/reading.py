@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from importlib import resources
 from io import BytesIO, TextIOWrapper
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +17,7 @@ import pyarrow as pa
 from datasets import Dataset
 
 from hf_factsum.data.columns import DOCUMENT
+from hf_factsum.data.tables import as_dataset, collected
 from hf_factsum.errors import InputError, unknown
 
 logger = logging.getLogger(__name__)
@@ -23,6 +25,7 @@ _SAMPLE = "sample:"
 FORMATS = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
 _TEXT = (".txt", ".md")
 FORMULA = re.compile(r"(?![-+][\d.,]+\Z)'*[-=+@\t\r]")  # such a cell is written after one more apostrophe
+_CHUNK = 1024  # rows
 _MAX_CELL = 2**31 - 1  # the csv module's own limit would refuse a long document
 
 
@@ -107,29 +110,43 @@ def _read_file(path: Path, suffix: str) -> Dataset:
     if suffix == ".parquet":
         return Dataset.from_parquet(str(path))
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    columns: dict[str, list[Any]] = {}
-    with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
-        rows = _json_rows(path, file) if suffix.startswith(".json") else _table_rows(path, file)
-        for count, row in enumerate(rows):
-            for name in row:
-                if name not in columns:
-                    columns[name] = [None] * count
-            for name, values in columns.items():
-                values.append(row.get(name))
-    if not columns:
+
+    def chunks() -> Iterator[list[dict[str, Any]]]:
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+            rows = _json_rows(path, file) if suffix.startswith(".json") else _table_rows(path, file)
+            while chunk := list(islice(rows, _CHUNK)):
+                yield chunk
+
+    # Read twice, so that the rows never stand in memory together.
+    schema = _schema(chunks())
+    if not schema.names:
         raise InputError(f"{path} has no rows.")
-    return Dataset.from_dict({name: _column(path, name, values) for name, values in columns.items()})
+    return as_dataset(collected(_table(path, chunk, schema, n * _CHUNK) for n, chunk in enumerate(chunks())))
 
 
-def _column(path: Path, name: str, values: list[Any]) -> list[Any]:
+def _schema(chunks: Iterator[list[dict[str, Any]]]) -> pa.Schema:
+    """A column with any text in it is text."""
+    types: dict[str, set[pa.DataType]] = {}
+    for chunk in chunks:
+        for name in dict.fromkeys(name for row in chunk for name in row):
+            values = [row.get(name) for row in chunk]
+            kind = pa.string() if any(isinstance(value, str) for value in values) else pa.array(values).type
+            types.setdefault(name, set()).add(kind)
+    fields = [(name, kind) for name, own in types.items() for kind in ({pa.string()} & own or sorted(own, key=str))]
+    return pa.unify_schemas([pa.schema([]), *(pa.schema([field]) for field in fields)], promote_options="permissive")
+
+
+def _table(path: Path, rows: list[dict[str, Any]], schema: pa.Schema, first_row: int) -> pa.Table:
     """A bare number among texts (a summary that reads 2024) is text too."""
-    kinds = {type(value) for value in values if value is not None}
-    if str in kinds and kinds & {list, dict}:
-        row = next(row for row, value in enumerate(values) if isinstance(value, list | dict))
-        raise InputError(f"{path}, row {row}: `{name}` is a {type(values[row]).__name__}, but text in other rows.")
-    if str in kinds and len(kinds) > 1:
-        return [value if value is None or isinstance(value, str) else json.dumps(value) for value in values]
-    return values
+    for name in (field.name for field in schema if field.type == pa.string()):
+        for number, row in enumerate(rows, first_row):
+            if isinstance(value := row.get(name), list | dict):
+                raise InputError(
+                    f"{path}, row {number}: `{name}` is a {type(value).__name__}, but text in other rows."
+                )
+            if not isinstance(value, str | None):
+                row[name] = json.dumps(value)
+    return pa.Table.from_pylist(rows, schema)
 
 
 def _json_rows(path: Path, file: IO[str]) -> Iterator[dict[str, Any]]:

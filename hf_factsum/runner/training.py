@@ -28,6 +28,7 @@ from hf_factsum.runner.progress import show_progress
 from hf_factsum.runner.steps import Run, Step
 from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.settings import require_known, typed_fields
+from hf_factsum.training import sharding
 from hf_factsum.training.models import merge_adapter, with_adapter
 from hf_factsum.training.resuming import TimedSaving, last_whole_checkpoint
 
@@ -121,10 +122,11 @@ class Training(Step):
         # `RunFolder` has removed those of any other run.
         if checkpoint := processes.on_first(lambda: last_whole_checkpoint(trainer.args.output_dir)):
             logger.info(f"Training goes on from step {checkpoint.rpartition('-')[2]}.")
+        spare = sharding.spare_copy(trainer.model) if trainer.is_fsdp_enabled else None
         trainer.train(checkpoint or trainer.args.resume_from_checkpoint)
         run.logs.append(trainer.state.log_history)
         model = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False, keep_torch_compile=False)
-        self.keep(run, model, trainer.processing_class)
+        self.keep(run, model if spare is None else sharding.gathered_into(spare, model), trainer.processing_class)
 
     @abstractmethod
     def trainer(self, run: Run, **options: Any) -> Any:

@@ -44,7 +44,7 @@ class MethodArguments(TrainingArguments):
                 raise InputError(f"`{name}` must be at least 1; it is {getattr(self, name)}.")
         if self.learning_rate < 0:
             raise InputError(f"`learning_rate` must not be negative; it is {self.learning_rate}.")
-        for name in ("fsdp", "deepspeed", "batch_eval_metrics"):
+        for name in ("deepspeed", "batch_eval_metrics"):
             if getattr(self, name):
                 raise InputError(f"`{name}` is not supported.")
         if self.train_sampling_strategy == "group_by_length":

@@ -4,7 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import torch
 from torch import nn
+
+from hf_factsum.training.sharding import is_sharded
 
 Result = TypeVar("Result")
 
@@ -33,9 +36,9 @@ _RATES = ("dropout", "activation_dropout", "attention_dropout", "layerdrop")
 def call_through(wrapper: nn.Module, model: nn.Module, function: Callable[..., Result], inputs: Any) -> Result:
     """Runs `function(model, inputs)` in the place of `model.forward`, inside `wrapper`.
 
-    DDP synchronises gradients only for work that went through its own `forward`.
+    DDP synchronises gradients, and FSDP gathers weights, only for work that went through their own `forward`.
     """
-    if wrapper is model:
+    if wrapper is model and not is_sharded(model):
         return function(model, inputs)
     attributes, previous = vars(model), vars(model).get("forward")
 
@@ -53,3 +56,5 @@ def call_through(wrapper: nn.Module, model: nn.Module, function: Callable[..., R
         return wrapper(inputs)
     finally:
         restore()
+        if is_sharded(model) and not torch.is_grad_enabled():  # no backward pass will
+            model.reshard()  # type: ignore[operator]

@@ -1,5 +1,6 @@
 """What the trainers of encoder-decoders share: the input format, and generation in evaluation."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,6 +15,7 @@ from hf_factsum.seq2seq.models import base_model
 from hf_factsum.training.arguments import SummaryTrainingArguments
 from hf_factsum.training.decoding import decode_texts, decoding_options
 from hf_factsum.training.models import load_summarizer, make_savable, with_heads
+from hf_factsum.training.modules import call_through
 from hf_factsum.training.sources import add_seen_source, settle_format
 from hf_factsum.training.trainer import Batch, MethodTrainer
 
@@ -70,7 +72,13 @@ class SummaryTrainer(MethodTrainer, Seq2SeqTrainer):
         options = decoding_options(self.model, self.processing_class, self.input_format, given)
         input_ids, attention_mask, labels = self.generation_inputs(inputs)
         with self.accelerator.autocast():
-            return loss, generate(self.model, input_ids, attention_mask, **options), labels
+            return (
+                loss,
+                call_through(
+                    self.model, self.model, partial(generate, attention_mask=attention_mask, **options), input_ids
+                ),
+                labels,
+            )
 
     def wants_summaries(self) -> bool:
         return bool(self.args.predict_with_generate)

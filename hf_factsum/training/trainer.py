@@ -24,7 +24,7 @@ from hf_factsum.hardware import memory_advice
 from hf_factsum.scorers.base import Scorer
 from hf_factsum.scorers.registry import get_scorer_with
 from hf_factsum.seq2seq.likelihood import IGNORED
-from hf_factsum.training import evaluation
+from hf_factsum.training import evaluation, sharding
 from hf_factsum.training.arguments import MethodArguments
 from hf_factsum.training.modules import call_through, without_dropout
 from hf_factsum.training.publishing import Publishing
@@ -80,6 +80,8 @@ class MethodTrainer(Publishing):
         tokenizer = deepcopy(tokenizer)  # it gets the input format, and the caller's may serve other models
         super().__init__(model, args, data_collator, train_dataset, eval_dataset, tokenizer, **kwargs)
         self.model_accepts_loss_kwargs = False
+        if self.is_fsdp_enabled:
+            sharding.check_plugin(self.accelerator.state.fsdp_plugin)
         self._tallies: dict[bool, Tally] = defaultdict(Tally)  # for training and for evaluation
         self._evaluated_rows = 0
         self.checker = {"fast": True, **(checker or {})}
@@ -155,11 +157,17 @@ class MethodTrainer(Publishing):
             f"`gradient_accumulation_steps`, which gives the same updates; or lower `{self.smaller_input}`, "
             "or use LoRA."
         )
+        self._shard()
         dropout = without_dropout(self.model) if self.args.disable_dropout else nullcontext()
         with memory_advice(advice), disk_errors(self.args.output_dir), dropout:
             output = super().train(resume_from_checkpoint, **kwargs)
         self._require_finite(all(weight.isfinite().all() for weight in self.model.parameters()))
         return output
+
+    def _shard(self) -> None:
+        """Not before now: preparing the data needs the whole model."""
+        if self.is_fsdp_enabled:
+            sharding.shard(self.model)
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         with quietly(), disk_errors(output_dir or self.args.output_dir):
@@ -241,6 +249,7 @@ class MethodTrainer(Publishing):
         ignore_keys: Any = None,
         metric_key_prefix: str = "eval",
     ) -> Any:
+        self._shard()
         self._evaluated_rows = len(dataloader.dataset)
         self.gather_function = self.accelerator.gather_for_metrics  # `Seq2SeqTrainer` would keep the filler rows
         loss_only = self.args.prediction_loss_only or not (description == "Prediction" or self.wants_summaries())
