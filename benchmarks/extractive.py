@@ -8,7 +8,7 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from hf_factsum import ExtractiveTrainer, ExtractiveTrainingArguments, Summarizer, get_scorer, read_dataset
-from hf_factsum.analysis.comparison import compare
+from hf_factsum.analysis.table import paired_changes
 
 KEYS = ("rouge1", "rouge2", "rougeL", "rouge")
 
@@ -43,7 +43,7 @@ def main():
         cells = [f"{100 * fmean(scores[name][key]):.1f}" for key in KEYS]
         print("|", " | ".join([name, *cells, f"{fmean(len(text.split()) for text in texts):.0f}"]), "|", flush=True)
     for name in ("First", "TextRank"):
-        gain = compare(scores[name], scores["Trained"])["rouge"]
+        gain = paired_changes(scores[name], scores["Trained"], validation["document"])["rouge"]
         print(f"Trained less {name}, mean ROUGE: {100 * gain.low:+.1f} to {100 * gain.high:+.1f}")
 
 

@@ -5,22 +5,17 @@
 
 import argparse
 from collections import Counter
+from itertools import compress
 from pathlib import Path
-from statistics import fmean
 
-import pyarrow as pa
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from hf_factsum import FactChecker, Scorer, Summarizer, read_dataset
-from hf_factsum.analysis.comparison import compare
-from hf_factsum.analysis.measures import measure
+from hf_factsum import Scorer, Summarizer, compare, read_dataset, summarize_dataset
 from hf_factsum.checkpoints import load
-from hf_factsum.data.steps import run_step
 from hf_factsum.hardware import default_device
 
 JUDGE = "facebook/bart-large-mnli"
-SHOWN = {"unsupported": 100, "rouge1": 100, "rouge2": 100, "rougeL": 100, "words": 1, "copied_bigrams": 100}
 
 
 class Judge(Scorer):
@@ -49,44 +44,29 @@ class Judge(Scorer):
         return dict(zip(self.keys, map(list, zip(*values, strict=True)), strict=True))
 
 
-def summarized(data, name, summarizer, cache_dir):
-    def compute(rows, _):
-        results = summarizer(rows["document"])
-        return {"written": [each.text for each in results], "outcome": [each.outcome for each in results]}
-
-    options = {"reads": {"document": "document"}, "writes": dict.fromkeys(("written", "outcome"), pa.string())}
-    return run_step(data, compute, name=name, shard_rows=20, settings=lambda: name, cache_dir=cache_dir, **options)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--model", default="google/flan-t5-base")
     parser.add_argument("--rows", type=int, default=200)
-    parser.add_argument("--cache-dir", type=Path, help="lets a stopped run continue; empty it when the code changes")
+    parser.add_argument("--cache-dir", type=Path, help="lets a stopped run continue")
     args = parser.parse_args()
     data = read_dataset(args.data)
     # Public checkpoints were trained on the others.
     data = data.select([row for row, name in enumerate(data["id"]) if not name.startswith("train-")][: args.rows])
-    systems = {"Plain": (args.model, False), "Guarded": (args.model, True), "First": ("lead-1", False)}
-    print(f"{len(data)} rows\n| System |", " | ".join(SHOWN), "|\n" + "| --- " * (1 + len(SHOWN)) + "|")
-    judge, measures = Judge(), {}
-    for name, (model, guard) in systems.items():
-        rows = summarized(data, f"{name} {model}", Summarizer(model, guard=guard), args.cache_dir)
-        # First is the source's own sentence, which the checker passes without asking a model.
-        measures[name] = measure(
-            rows, "written", "document", "summary", FactChecker() if name == "First" else judge, args.cache_dir
-        )
-        cells = [f"{factor * fmean(measures[name][key]):.1f}" for key, factor in SHOWN.items()]
-        print("|", " | ".join([name, *cells]), "|", flush=True)
-        if guard:
-            outcomes = rows["outcome"][:]
-            failed = Counter(o for o, bad in zip(outcomes, measures[name]["unsupported"], strict=True) if bad)
-            notes = [f"{kind}: {count} rows, {failed[kind]} unsupported" for kind, count in Counter(outcomes).items()]
-    print(*notes, sep="\n")
-    for key, change in compare(measures["Plain"], measures["Guarded"]).items():
-        if key in SHOWN:
-            print(f"{key}, guarded less plain: {SHOWN[key] * change.low:+.1f} to {SHOWN[key] * change.high:+.1f}")
+    plain, guarded = (
+        summarize_dataset(Summarizer(args.model, guard=guard), data, cache_dir=args.cache_dir)
+        for guard in (False, True)
+    )
+    comparison = compare(data, {"Plain": plain, "Guarded": guarded}, judge=Judge(), cache_dir=args.cache_dir)
+    outcomes = guarded["summary_outcome"][:]
+    failed = Counter(compress(outcomes, comparison.measures["Guarded"]["unsupported"]))
+    print(
+        comparison,
+        *(f"{kind}: {n} rows, {failed[kind]} unsupported" for kind, n in Counter(outcomes).items()),
+        sep="\n",
+    )
+    print(compare(data, {"First": "lead-1"}))  # the checker passes a copied sentence without asking a model
 
 
 if __name__ == "__main__":

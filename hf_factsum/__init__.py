@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 # Importing `typing` would double the cost of this module, which every interpreter loads through hf_factsum.pth.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from hf_factsum.analysis.comparison import compare as compare
     from hf_factsum.brio.arguments import BrioTrainingArguments as BrioTrainingArguments
     from hf_factsum.brio.candidates import generate_candidates as generate_candidates
     from hf_factsum.brio.collator import DataCollatorForBrio as DataCollatorForBrio
@@ -61,6 +62,7 @@ _MODULES = {
     "Summarizer": "summarizer.summarizer",
     "add_seen_source": "training.sources",
     "build_rewrite_pairs": "rewrite.pairs",
+    "compare": "analysis.comparison",
     "filter_dataset": "training.filtering",
     "generate": "seq2seq.generation",
     "generate_candidates": "brio.candidates",

@@ -1,7 +1,8 @@
 """Which files of a folder make up a model. All else in it, such as the user's data, is left alone."""
 
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,17 +31,28 @@ _OTHERS = (
 _NAMES_A_PLACE = ("name_or_path", "_file", "_spm", "spacy_model")
 
 
-def shareable_files(folder: Path) -> dict[str, Path | bytes]:
-    """By their names in a repo, with any local path in a config cut to its last part."""
+def model_files(folder: Path) -> dict[str, list[int]]:
+    """Each one's size and time of writing, by its name in a repo. They change whenever the model does."""
+    patterns = [start + pattern for start in ("", f"{EXTRACTOR}/") for pattern in (*LOADED_WITH_A_MODEL, *_OTHERS)]
+    paths = sorted(path for pattern in patterns for path in folder.glob(pattern))
+    return {path.relative_to(folder).as_posix(): [path.stat().st_size, path.stat().st_mtime_ns] for path in paths}
+
+
+def local_revision(name: object) -> str | None:
+    """Tells a folder's model from one that was saved there later. None for anything but a folder."""
+    return str(model_files(Path(name))) if isinstance(name, str | Path) and os.path.isdir(name) else None  # noqa: PTH112
+
+
+def shareable_files(folder: Path, names: Iterable[str] | None = None) -> dict[str, Path | bytes]:
+    """The named files, or all of the model's, with any local path in a config cut to its last part."""
     files: dict[str, Path | bytes] = {}
-    for pattern in (*LOADED_WITH_A_MODEL, *_OTHERS):
-        for path in (*folder.glob(pattern), *folder.glob(f"{EXTRACTOR}/{pattern}")):
-            name, is_config = path.relative_to(folder).as_posix(), path.name.endswith("config.json")
-            files[name] = (
-                json.dumps(json.loads(path.read_bytes(), object_hook=_no_paths), indent=2).encode()
-                if is_config
-                else path
-            )
+    for name in names or model_files(folder):
+        files[name] = folder / name
+        if name.endswith("config.json"):
+            text = (folder / name).read_bytes()
+            if name == "adapter_config.json" and not public_name(json.loads(text)["base_model_name_or_path"]):
+                raise InputError("An adapter or a learned prompt can be shared only if its base model is on the Hub.")
+            files[name] = json.dumps(json.loads(text, object_hook=_no_paths), indent=2).encode()
     return files
 
 
@@ -62,9 +74,11 @@ def _move_in(folder: Path, staging: Path) -> None:
     if (staging / "adapter_config.json").exists() and (folder / "config.json").exists():
         raise InputError(f"{folder} holds a whole model, which a learned prompt cannot replace. Choose another.")
     folder.mkdir(exist_ok=True)
+    had_extractor = (folder / SUMMARIZER).exists() and (folder / EXTRACTOR).is_dir()
     for stale in [path for pattern in LOADED_WITH_A_MODEL for path in folder.glob(pattern)]:
         stale.unlink()
-    if (staging / EXTRACTOR).is_dir():
+    if (staging / EXTRACTOR).is_dir() or had_extractor:
+        (staging / EXTRACTOR).mkdir(exist_ok=True)
         _move_in(folder / EXTRACTOR, staging / EXTRACTOR)
     # Nothing loads without its config, so a stop on the way leaves no mix of two models.
     for file in sorted(filter(Path.is_file, staging.iterdir()), key=lambda file: file.name == "config.json"):

@@ -6,6 +6,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable
+from datetime import timedelta
 from functools import cache
 from typing import Any, TypeVar
 
@@ -60,17 +61,24 @@ def all_arrive(work: int) -> bool:
     return together
 
 
+@cache
+def _patient_group() -> Any:
+    """An upload or a slow shard can keep the others waiting for hours, and NCCL gives up after minutes."""
+    return join().new_group(backend="gloo", timeout=timedelta(days=7))
+
+
 def gather(work: Callable[[], Result]) -> list[Result]:
     """Every process's result, by rank. If one fails, all raise its error."""
     if count() == 1:
         return [work()]
     outcomes: list[Any] = [None] * count()
+    group = _patient_group()
     try:
         result = work()
     except Exception as error:
-        join().all_gather_object(outcomes, (None, (isinstance(error, ValueError | OSError), str(error))))
+        join().all_gather_object(outcomes, (None, (isinstance(error, ValueError | OSError), str(error))), group)
         raise
-    join().all_gather_object(outcomes, (result, None))
+    join().all_gather_object(outcomes, (result, None), group)
     for other, (_, failure) in enumerate(outcomes):
         if failure:
             raise (InputError if failure[0] else RuntimeError)(f"In process {other}: {failure[1]}")

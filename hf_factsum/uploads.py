@@ -44,8 +44,11 @@ def hub_api(doing: str, token: str | None = None, kept: str = "") -> Iterator[Hf
         raise
     except Exception as error:  # the client's network errors share no base class across its versions
         status = getattr(getattr(error, "response", None), "status_code", None)
-        said = getattr(error, "server_message", None) or str(error).strip().partition("\n")[0]
-        cause = f"the Hub refused ({status}: {said})." if status and status < 500 else f"{said}. Try again later."
+        said = " ".join((getattr(error, "server_message", None) or str(error)).split()).rstrip(".")
+        refused = isinstance(error, ValueError) or (status and status < 500)
+        cause = (
+            f"the Hub refused ({f'{status}: ' if status else ''}{said})." if refused else f"{said}. Try again later."
+        )
         advice = f" {_LOG_IN}" if status in (401, 403) else ""
         raise InputError(f"Cannot {doing}: {cause}{advice} {kept}".strip()) from error
 

@@ -4,7 +4,7 @@ import re
 import zipfile
 from base64 import urlsafe_b64encode
 from hashlib import sha256
-from importlib import metadata, resources
+from importlib import import_module, metadata, resources
 from io import BytesIO
 from pathlib import Path
 
@@ -12,8 +12,18 @@ from hf_factsum import __version__
 
 WHEEL = f"hf_factsum-{__version__}-py3-none-any.whl"
 # A checkout keeps the last two outside the package's folder.
-_PACKAGES = ("hf_factsum", "hf_factsum.recipes", "hf_factsum.model_cards")
-_SHIPPED = {".py", ".typed", ".yaml", ".md", ".html", ".jinja", ".jsonl"}
+_SHIPPED = {
+    "hf_factsum": (
+        "**/*.py",
+        "py.typed",
+        "analysis/*.html",
+        "data/samples/??.jsonl",
+        "hub/space/*",
+        "metrics/cards/*.md",
+    ),
+    "hf_factsum.recipes": ("__init__.py", *(f"{name}.yaml" for name in import_module("hf_factsum.recipes").BUNDLED)),
+    "hf_factsum.model_cards": ("__init__.py", "*.jinja"),
+}
 
 
 def requirements() -> list[str]:
@@ -23,12 +33,10 @@ def requirements() -> list[str]:
 def build_wheel() -> bytes:
     """From the files that are running, whether installed or in a checkout. The same files give the same bytes."""
     files = {"hf_factsum.pth": b"import hf_factsum\n"}
-    for package in _PACKAGES:
+    for package, patterns in _SHIPPED.items():
         root = Path(str(resources.files(package)))
-        for path in sorted(root.rglob("*")):
-            place = path.relative_to(root)
-            if path.suffix in _SHIPPED and not any(part.startswith(".") for part in place.parts):
-                files[f"{package.replace('.', '/')}/{place.as_posix()}"] = path.read_bytes()
+        for path in sorted(path for pattern in patterns for path in root.glob(pattern)):
+            files[f"{package.replace('.', '/')}/{path.relative_to(root).as_posix()}"] = path.read_bytes()
     about, installed = f"hf_factsum-{__version__}.dist-info", metadata.distribution("hf_factsum")
     fields = ["Metadata-Version: 2.1", "Name: hf_factsum", f"Version: {__version__}"]
     fields += [f"{name}: {installed.metadata[name]}" for name in ("License", "Requires-Python")]

@@ -6,7 +6,6 @@ import spacy
 from datasets import Dataset
 
 from hf_factsum import InputError, make_claims, make_counterfactuals, read_dataset
-from hf_factsum.counterfactuals.edits import wrong_words
 
 
 def variants(summary, document="Nothing.", lang="en", **options):
@@ -35,6 +34,7 @@ def test_the_papers_examples():
         ("The bridge is not only old.", set()),
         ("Nobody was hurt.", set()),
         ("Police asked whether the bridge was safe.", set()),
+        ("Both of them left.", set()),
         ("Police thanked her.", {"Police thanked him."}),
         ("Police thanked her son.", {"Police thanked his son."}),
         ("She blamed herself.", {"He blamed herself.", "She blamed himself."}),
@@ -51,6 +51,10 @@ def test_a_swap_has_the_same_type_and_makes_the_summary_false():
     assert variants("Storms hit France.", "Storms hit Spain and France.") == set()
     numbers = "Police held 40 people, freed 12 people and fined 90 people."
     assert variants("Police held more than 40 people.", numbers) == {"Police held more than 90 people."}
+    assert variants("Police held 40 or more people.", numbers) <= {"Police held 90 or more people."}
+    assert variants("Ann won a fourth medal.", "Ann won her 4th medal. Bo won a second one.") == {
+        "Ann won a second medal."
+    }
     assert variants("Police held up to 40 people.", numbers) == {"Police held up to 12 people."}
 
 
@@ -59,6 +63,7 @@ def test_a_swap_has_the_same_type_and_makes_the_summary_false():
     [
         ("Vláda zákon schválila.", {"Vláda zákon neschválila."}),
         ("Most není bezpečný.", {"Most je bezpečný."}),
+        ("Policie je zadržela.", {"Policie je nezadržela."}),
         ("Nikdo nebyl zraněn.", set()),
         ("Jednání v pondělí.", {"Jednání ve středu."}),
         ("Jednání 3. ledna.", {"Jednání 15. ledna.", "Jednání 3. března."}),
@@ -88,7 +93,6 @@ def test_every_span_points_at_its_characters(sample):
         for edit in row["edits"]:
             assert summary[edit["start"] : edit["end"]] == edit["old"] != edit["new"]
             assert text[edit["new_start"] : edit["new_end"]] == edit["new"]
-            assert text[slice(*wrong_words(text, edit))].strip()
             assert edit["kind"] != "entity" or edit["new"].split()[-1] in row["document"]
         for arc, before in zip(row["arcs"], original["arcs"], strict=True):
             same = all((text or summary)[slice(*arc[k])] == summary[slice(*before[k])] for k in ("dependent", "head"))
@@ -123,6 +127,12 @@ def test_what_cannot_be_corrupted_stays_positive_and_is_counted(caplog):
     assert "Corrupted 1 of 3 summaries. 2 more could not be" in caplog.text
 
 
+def test_a_row_of_doubtful_language_takes_the_datas():
+    rows = [*read_dataset("sample:en").select(range(3)), {"document": "Amanda: Hi Tom, ok? Tom: ok! Amanda: lol"}]
+    data = Dataset.from_list([{"document": row["document"], "summary": "She greeted Tom."} for row in rows])
+    assert make_counterfactuals(data, 1, kinds=["pronoun"])["counterfactual"] == ["He greeted Tom."] * 4
+
+
 def test_any_pipeline_can_be_named(tmp_path):
     pipeline = spacy.blank("de")
     pipeline.add_pipe("entity_ruler").add_patterns([{"label": "LOC", "pattern": name} for name in ("Bonn", "Kiel")])
@@ -147,7 +157,8 @@ def test_bad_options_are_named(data, options, message):
 
 
 def test_claims_come_in_pairs(sample):
-    claims = make_claims(sample.select(range(12)), ["source", "reference"]).to_list()
+    renamed = sample.select(range(12)).rename_column("summary", "claim")
+    claims = make_claims(renamed, ["source", "reference"], summary_column="claim").to_list()
     assert len(claims) > 24
     for true, false in zip(claims[::2], claims[1::2], strict=True):
         assert (true["label"], false["label"]) == (1, 0)

@@ -24,7 +24,6 @@ from hf_factsum import (
     make_counterfactuals,
     read_dataset,
 )
-from hf_factsum.counterfactuals.edits import wrong_words
 from hf_factsum.counterfactuals.spans import RelationHead, binary_loss
 from hf_factsum.dasum.loss import unlikelihood
 from hf_factsum.seq2seq.input_format import signal_text
@@ -177,10 +176,9 @@ def test_spans_point_at_their_tokens(tmp_path, accented, name, limit):
             )
         if limit == 200:
             assert (batch["arc_labels"][n] >= 0).sum() == len(row["arcs"])
-            marked = unicodedata.normalize("NFC", tokenizer.decode(labels[batch["wrong"][n]]))
-            assert all(
-                unicodedata.normalize("NFC", text[slice(*wrong_words(text, e))]) in marked for e in row["edits"]
-            )
+            true = tokenizer(text_target=row["summary"])["input_ids"]
+            parting = next((at for at, pair in enumerate(zip(labels, true, strict=False)) if pair[0] != pair[1]), None)
+            assert batch["wrong"][n].nonzero()[:1].flatten().tolist() == [parting] * bool(row["edits"])
         flag = signal_text(tokenizer, bool(batch["factual"][n]))
         expected = tokenizer(row["document"], flag, truncation="only_first", max_length=30)["input_ids"]
         assert batch["input_ids"][n].tolist() == expected

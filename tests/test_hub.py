@@ -12,6 +12,7 @@ import hub
 import pytest
 from conftest import ROOT, clean_environment
 from huggingface_hub import ModelCard
+from pyarrow import parquet
 
 from hf_factsum import get_scorer
 from hf_factsum.cli.main import main
@@ -80,11 +81,12 @@ for token in ("", "hf_wrong", {hub.TOKEN!r}):
     server.failures["/commit/main"] = 500
     result = server.python("-c", code)
     assert result.stdout.splitlines() == ["2 False", "2 False", "2 True"], result.stderr
-    for message in ("there is no Hugging Face token", "refused (401: Invalid token.)", f"The model is in {tmp_path}"):
+    for message in ("there is no Hugging Face token", "refused (401: Invalid token)", f"The model is in {tmp_path}"):
         assert message in result.stderr
     assert "Traceback" not in result.stderr and not server.repos["me/model"]
 
     server.failures.clear()
+    (tmp_path / "out/vocab.txt").write_text("Not the model's.")
     result = server.python("-m", "hf_factsum", *recipe, "--push-to-hub", "me/model", "--json")
     assert "holds this very run" in result.stderr and server.private["me/model"]
     files = server.repos["me/model"]
@@ -94,7 +96,9 @@ for token in ("", "hf_wrong", {hub.TOKEN!r}):
         each.metric_type: each.metric_value for each in ModelCard(files["README.md"].decode()).data.eval_results
     }
     for key in ("unsupported", "rougeL"):
-        assert results[key] == pytest.approx(100 * json.loads(result.stdout)["changes"][key]["after"], abs=1e-3)
+        assert results[key] == pytest.approx(
+            100 * json.loads(result.stdout)["table"]["changes"]["After"][key]["after"], abs=1e-3
+        )
 
 
 def test_a_job_from_an_installed_wheel_produces_the_model_in_a_clean_environment(server, recipe, tmp_path):
@@ -126,6 +130,7 @@ def test_a_job_from_an_installed_wheel_produces_the_model_in_a_clean_environment
     )
     assert hub.TOKEN not in str(request["command"]) and str(tmp_path.parent).encode() not in staged["recipe.yaml"]
     assert server.private[staging] and list(server.repos) == ["me/model"]
+    assert parquet.read_schema(io.BytesIO(staged["inputs/2.parquet"])).names == ["document", "summary"]
     sent, own = (zipfile.ZipFile(io.BytesIO(wheel)) for wheel in (staged[WHEEL], build_wheel()))
     assert {name: sent.read(name) for name in sent.namelist() if "RECORD" not in name} == {
         name: own.read(name) for name in own.namelist() if "RECORD" not in name
@@ -141,6 +146,8 @@ def test_a_job_that_fails_or_is_refused_says_so_and_leaves_no_data(server, recip
     assert "The job ended as ERROR" in server.python(*command).stderr
     server.failures["/api/jobs/me"] = 402
     assert "Cannot start the job: the Hub refused (402" in server.python(*command).stderr
+    server.failures["/api/validate-yaml"] = 400
+    assert "Cannot create me/model: the Hub refused" in server.python(*command, "--set=hub.license=Mine").stderr
     assert len(server.deleted) == 2 and list(server.repos) == ["me/model"]
 
 

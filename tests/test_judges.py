@@ -58,7 +58,9 @@ def test_a_judge_learns_and_scores_as_it_was_trained(request, tmp_path, claims, 
         tmp_path, request.getfixturevalue(start), claims, adapter, arcs=True, max_steps=60, disable_dropout=True
     )
     assert trainer.evaluate()["eval_accuracy"] >= 0.9
-    expected = torch.tensor(trainer.predict(claims).predictions).sigmoid().tolist()
+    expected = (
+        torch.tensor(trainer.predict(claims.select_columns(["document", "summary"])).predictions).sigmoid().tolist()
+    )
     texts, options = (claims["summary"][:], claims["document"][:]), {"checkpoint": str(tmp_path), "lang": "en"}
     assert get_scorer("factcc", **options)(*texts) == pytest.approx(expected, abs=1e-3)
     assert get_scorer("memes_cs", **options)(texts[0], references=texts[1]) == pytest.approx(expected, abs=1e-3)
@@ -84,6 +86,10 @@ def test_a_judge_reads_the_whole_source_and_scores_the_weakest_sentence(nli_dir)
 
 def test_nothing_scores_with_an_untrained_head(tmp_path, encoder_dir, nli_dir, claims):
     trainer_for(tmp_path / "new", encoder_dir, claims, arcs=True).save_model()
+    failed = trainer_for(tmp_path / "failed", encoder_dir, None)
+    with pytest.raises(ValueError, match="train_dataset"):
+        failed.train()
+    failed.save_model()
     saved_judge(tmp_path / "pairs", nli_dir, claims)
     for name, options, message in (
         ("factcc", {}, "hf-factsum run factcc"),
@@ -91,6 +97,7 @@ def test_nothing_scores_with_an_untrained_head(tmp_path, encoder_dir, nli_dir, c
         ("memes_cs", {}, "hf-factsum run memes-cs"),
         ("factcc", {"checkpoint": encoder_dir}, "no trained weights"),
         ("factcc", {"checkpoint": str(tmp_path / "new")}, "before any training"),
+        ("factcc", {"checkpoint": str(tmp_path / "failed")}, "before any training"),
         ("dae", {"checkpoint": str(tmp_path / "new")}, "before any training"),
         ("dae", {"checkpoint": str(tmp_path / "pairs")}, "no trained classifier of arcs"),
     ):
@@ -98,6 +105,14 @@ def test_nothing_scores_with_an_untrained_head(tmp_path, encoder_dir, nli_dir, c
             evaluate.load(name).compute(
                 predictions=["Ann won."], sources=["Ann won."], references=["Ann won."], **options
             )
+
+
+def test_a_judge_that_is_trained_again_is_loaded_again(tmp_path, nli_dir, claims):
+    metric, scores = evaluate.load("factcc"), []
+    for steps in (1, 3):
+        saved_judge(tmp_path, nli_dir, claims, max_steps=steps)
+        scores.append(metric.compute(predictions=["Ann won."], sources=["Bo won."], checkpoint=str(tmp_path)))
+    assert scores[0] != scores[1]
 
 
 def test_bad_training_data_is_named(tmp_path, nli_dir, claims):

@@ -5,9 +5,7 @@ import torch
 import yaml
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from hf_factsum import FactChecker, Summarizer, label_sentences, read_dataset
-from hf_factsum.analysis.comparison import compare, format_table, verdict
-from hf_factsum.analysis.measures import measure
+from hf_factsum import Summarizer, label_sentences, read_dataset
 from hf_factsum.cli.main import main
 from hf_factsum.runner.recipe import load_recipe
 from hf_factsum.runner.splits import load_splits
@@ -48,20 +46,25 @@ def run(tmp_path, model_dir, nli_dir, data, capsys):
     ],
 )
 def test_a_recipe_saves_the_model_that_it_reports_on(run, tmp_path, model, recipe, settings, trainings):
+    settings = [*settings, f"{'finetune' if recipe == 'finetune' or trainings == 2 else 'brio'}.logging_steps=1"]
+    settings += ["brio.logging_steps=1"] * (trainings == 2)
     status, output, errors = run(recipe, *settings, flags=["--json"])
     assert status == 0, errors
     folder = tmp_path / "out"
     assert json.loads(output) == json.loads((folder / "_run/report.json").read_text())
-    assert {"unsupported", "rougeL", "words", "copied_bigrams"} <= json.loads(output)["changes"].keys()
+    assert {"unsupported", "rougeL", "words", "copied_bigrams"} <= json.loads(output)["table"]["changes"][
+        "After"
+    ].keys()
+    assert (folder / "_run/report.html").read_text().count("data:image/svg") == 1 + trainings
     assert len(json.loads((folder / "_run/training_log.json").read_text())) == trainings
 
     saved, tokenizer = AutoModelForSeq2SeqLM.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
     assert saved.state_dict().keys() == model.state_dict().keys()
     assert any(not torch.equal(weight, model.state_dict()[name]) for name, weight in saved.state_dict().items())
-    for line in (folder / "_run/summaries.jsonl").read_text().splitlines():
+    for line in (folder / "_run/summaries.jsonl").read_text().splitlines()[1::2]:
         row = json.loads(line)
         ids = saved.generate(torch.tensor([tokenizer.encode(row["document"])]))
-        assert tokenizer.decode(ids[0], skip_special_tokens=True) == row["after"]
+        assert tokenizer.decode(ids[0], skip_special_tokens=True) == row["summary"]
     recorded = (folder / "_run/recipe.yaml").read_text()
     assert load_recipe(str(folder / "_run/recipe.yaml")).to_yaml() == recorded
 
@@ -87,8 +90,13 @@ def test_the_thesis_recipes_save_the_system_that_they_report_on(
     assert main(["run", recipe, *map(str, flags), *(f"--set={each}" for each in settings)]) == 0
     assert "First" in capsys.readouterr().out
     rows = read_dataset(tmp_path / "out/_run/summaries.jsonl")
-    for name, column in (("lead-3", "before"), (tmp_path / "out", "after")):
-        assert [each.text for each in Summarizer(name, guard=False)(rows["document"])] == rows[column][:]
+    for name, system in (("lead-3", "First"), (tmp_path / "out", "After")):
+        own = [row for row in rows if row["system"] == system]
+        assert (
+            [each.text for each in Summarizer(name, guard=False)([row["document"] for row in own])]
+            == [row["summary"] for row in own]
+            != []
+        )
     logs = json.loads((tmp_path / "out/_run/training_log.json").read_text())
     assert [any("eval_loss" in entry for entry in log) for log in logs] == [True] * (picks + writes)
     recorded = tmp_path / "out/_run/recipe.yaml"
@@ -198,30 +206,3 @@ def test_no_held_back_document_is_trained_on(tmp_path):
         splits = load_splits(load_recipe("finetune", settings + more))
         assert list(map(len, splits)) == sizes
         assert sum(len({text.lower() for text in split["document"]}) for split in splits) == 20
-
-
-def test_measures_by_hand(data, nli_dir):
-    rows = data.from_dict({"source": ["a b c d"] * 2, "written": ["a b c x y", ""], "reference": ["a b z", None]})
-    values = measure(rows, "written", "source", "reference", FactChecker(model=nli_dir))
-    assert (values["words"], values["copied_bigrams"], values["rouge1"]) == ([5, 0], [0.5, 0], [0.5, None])
-    assert values["unsupported"][1] == 1
-
-
-def test_the_verdict_is_plain():
-    before = {
-        "unsupported": [1] * 20 + [0] * 20,
-        "rougeL": [0.2] * 40,
-        "words": [20] * 40,
-        "copied_bigrams": [0.2] * 40,
-    }
-
-    def said(**after):
-        return verdict(compare(before, before | after))
-
-    assert said(unsupported=[1] * 40) == "This run made the model worse: unsupported summaries went from 50% to 100%."
-    assert said().startswith("This run did not make the model more factual")
-    assert "could be chance" in said(unsupported=[0] + [1] * 19 + [0] * 20)
-    bought = said(unsupported=[0] * 40, rougeL=[0.15] * 40, words=[10] * 40, copied_bigrams=[0.9] * 40)
-    assert all(part in bought for part in ("more factual", "worse", "fell by 5.0", "50% shorter", "copies more"))
-    row = format_table(compare(before, before | {"words": [18] * 40})).splitlines()[3]
-    assert row.split() == ["Words", "20.0", "18.0", "-2.0", "-2.0", "to", "-2.0"]

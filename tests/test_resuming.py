@@ -90,6 +90,8 @@ def test_a_folder_that_holds_another_run_is_replaced_only_when_asked(tmp_path, c
     assert "holds another run" in run()[2]
     (tmp_path / "rows.jsonl").write_text(rows)
     assert run()[0] == 0
+    (tmp_path / "out/generation_config.json").write_text("{}")
+    assert "has changed since this run saved it" in run()[2]
     model.final_logits_bias[0, 9] += 3
     model.save_pretrained(model_dir)
     assert "holds another run" in run()[2]

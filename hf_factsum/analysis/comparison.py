@@ -1,97 +1,189 @@
-"""Two systems' measures on the same documents: the table, and what it means in plain words."""
+"""Systems side by side: the same documents, the same decoding, and a judge that is named."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-import numpy as np
+import pyarrow as pa
+from datasets import Dataset
 
+from hf_factsum.analysis import systems as sources
+from hf_factsum.analysis.checking import check_dataset
+from hf_factsum.analysis.measures import Surface
+from hf_factsum.analysis.table import Table
+from hf_factsum.data import columns as names
+from hf_factsum.data.columns import DOCUMENT, HEADLINE, REFERENCE, SUMMARY, column_values, has_text
 from hf_factsum.data.steps import Columns
+from hf_factsum.data.tables import with_columns
+from hf_factsum.errors import InputError, unknown
+from hf_factsum.scorers.base import REFERENCES, Scorer
+from hf_factsum.scorers.checker import FactChecker, SentenceVerdict, Verdict
+from hf_factsum.scorers.dataset import score_dataset
+from hf_factsum.scorers.registry import ScorerLike, get_scorer
+from hf_factsum.scorers.rouge import Rouge
+from hf_factsum.text.language import check_language
+from hf_factsum.uploads import public_name
 
-_RESAMPLES = 2000
-# Each measure's label, and the factor that it is shown with.
-SHOWN = {
-    "unsupported": ("Unsupported summaries, %", 100),
-    "factsum": ("Checker's score", 100),
-    "rouge1": ("ROUGE-1", 100),
-    "rouge2": ("ROUGE-2", 100),
-    "rougeL": ("ROUGE-L", 100),
-    "words": ("Words", 1),
-    "copied_bigrams": ("Copied bigrams, %", 100),
-}
-# From here on, a loss is said in words.
-_ROUGE_LOSS, _LENGTH_KEPT, _COPYING_RISE = 0.01, 0.9, 0.15
+SYSTEM = "system"
 
 
 @dataclass(frozen=True)
-class Change:
-    """Two means, and a 95% interval for their difference from resampling the rows in pairs."""
+class Comparison:
+    """The `table`, and for each system its `summaries`, `verdicts` and `measures`, in the order of `data`."""
 
-    before: float
-    after: float
-    low: float
-    high: float
+    table: Table
+    data: Dataset
+    summaries: dict[str, list[str]]
+    verdicts: dict[str, list[Verdict]]
+    measures: dict[str, Columns]
 
-    @property
-    def difference(self) -> float:
-        return self.after - self.before
+    def __str__(self) -> str:
+        return str(self.table)
 
-    @property
-    def beyond_noise(self) -> bool:
-        return self.low > 0 or self.high < 0
+    def rows(self) -> Dataset:
+        """One for each document and system, which `annotations`, `check` and `score` read as they are."""
+        pairs = [(row, name) for row in range(len(self.data)) for name in self.summaries]
+        columns: Columns = {SYSTEM: [name for _, name in pairs], SUMMARY: [self.summaries[n][row] for row, n in pairs]}
+        for key in self.measures[self.table.baseline]:
+            columns[f"measured_{key}"] = [self.measures[name][key][row] for row, name in pairs]
+        return with_columns(self.data.select([row for row, _ in pairs]), pa.table(columns))
+
+    def html(self, logs: Sequence[Sequence[Mapping[str, float]]] = ()) -> str:
+        """One self-contained page. Each of `logs` is a trainer's `state.log_history`, drawn as curves."""
+        from hf_factsum.analysis.comparison_page import comparison_page
+
+        return comparison_page(self, logs)
 
 
-def compare(before: Columns, after: Columns) -> dict[str, Change]:
-    changes = {}
-    for key in before:
-        pairs = np.array([pair for pair in zip(before[key], after[key], strict=True) if None not in pair], float)
-        differences, random = pairs[:, 1] - pairs[:, 0], np.random.default_rng(0)
-        means = [random.choice(differences, len(differences)).mean() for _ in range(_RESAMPLES)]
-        changes[key] = Change(*pairs.mean(0).tolist(), *np.quantile(means, [0.025, 0.975]).tolist())
-    return changes
+def compare(
+    data: Dataset,
+    systems: Mapping[str, Any] | Sequence[str],
+    *,
+    baseline: str | None = None,
+    metrics: Sequence[ScorerLike] | None = None,
+    judge: ScorerLike = "factsum",
+    lang: str | None = None,
+    document_column: str | None = None,
+    summary_column: str | None = None,
+    cache_dir: str | Path | None = None,
+    **decoding: Any,
+) -> Comparison:
+    """See docs/comparing.md.
 
-
-def format_table(changes: dict[str, Change], baseline: str = "Before") -> str:
-    lines = [f"{'':26}{baseline:>8}{'After':>8}{'Change':>8}   95% interval"]
-    for key, change in changes.items():
-        label, factor = SHOWN[key]
-        lines.append(
-            f"{label:26}{change.before * factor:8.1f}{change.after * factor:8.1f}{change.difference * factor:+8.1f}"
-            f"   {change.low * factor:+.1f} to {change.high * factor:+.1f}"
+    Args:
+        data: Documents, with reference summaries if there are any.
+        systems: By name: a model's or baseline's name, `guarded:` and one, a `Summarizer`, or summaries as a list, a
+            data set or a file.
+        baseline: The system that the others are measured against. Default: the first.
+        metrics: Scorers for the table. Default: ROUGE, where there are references.
+        judge: The scorer that says what is unsupported: by its key `supported`, or else under 0.5.
+        decoding: `max_source_tokens` and options for `generate`, for every model that is given by name.
+    """
+    systems = dict(systems) if isinstance(systems, Mapping) else {str(each): each for each in systems}
+    if not systems:
+        raise InputError("Name at least one system to compare.")
+    if (baseline := baseline or next(iter(systems))) not in systems:
+        raise unknown("baseline", baseline, systems)
+    data, lang = _usual_columns(data, document_column, summary_column), check_language(lang)
+    referenced = (
+        [row for row, text in enumerate(column_values(data, REFERENCE)) if text]
+        if REFERENCE in data.column_names
+        else []
+    )
+    scorers = list(
+        map(
+            get_scorer, [Rouge(keys=("rouge1", "rouge2", "rougeL"))] * bool(referenced) if metrics is None else metrics
         )
-    return "\n".join(lines)
+    )
+    judge = get_scorer(judge, **{"lang": lang} if judge == "factsum" else {})
+    for scorer in (judge, *scorers):
+        if REFERENCES in scorer.needs and (not referenced or scorer is judge):
+            raise InputError(
+                f"{scorer.keys[0]!r} scores against references. "
+                + ("A judge reads the source." if scorer is judge else "The data has none.")
+            )
+        scorer.settings()  # a wrong model's name fails now
+    given = {name: sources.given_summaries(name, system, data) for name, system in systems.items()}
+    named = [
+        str(systems[name]) for name, texts in given.items() if texts is None and isinstance(systems[name], str | Path)
+    ]
+    decoding = sources.DECODING | decoding if not all(list(map(sources.picks_sentences, named))) else decoding
+    summaries = {
+        name: sources.written_summaries(systems[name], data, sources.DECODING | decoding, lang, cache_dir)
+        if texts is None
+        else texts
+        for name, texts in given.items()
+    }
+
+    documents = list(column_values(data, DOCUMENT))
+    verdicts, measures = {}, {}
+    for name, texts in summaries.items():
+        rows = with_columns(data, pa.table({SUMMARY: pa.array(texts, pa.large_string())}))
+        verdicts[name] = _verdicts(rows, judge, lang, cache_dir)
+        measures[name] = {
+            "unsupported": [float(not each.supported) for each in verdicts[name]],
+            "judge": [each.score for each in verdicts[name]],
+            **dict(_scores(rows, scorers, referenced, cache_dir)),
+        }
+    for row, document in enumerate(documents):
+        surface = Surface(document, lang)
+        for name, texts in summaries.items():
+            for key, value in surface.measure(texts[row]).items():
+                measures[name].setdefault(key, []).append(value)
+    return Comparison(
+        Table.of(measures, documents, baseline, _named(judge), decoding), data, summaries, verdicts, measures
+    )
 
 
-def against_first(changes: dict[str, Change]) -> str:
-    """For a system that starts from the source's sentences, beside the opening ones."""
-    sentences = []
-    if rouge := changes.get("rougeL"):
-        side = "above" if rouge.difference > 0 else "below"
-        distance = f"{abs(100 * rouge.difference):.1f} points {side}" if rouge.beyond_noise else "within noise of"
-        sentences.append(f"Its ROUGE-L is {distance} that of the documents' first sentences.")
-    if unsupported := changes["unsupported"].after:
-        sentences.append(f"{unsupported:.0%} of its summaries are unsupported; `summarize` guards against those.")
-    return " ".join(sentences) or "Its summaries are all supported."
+def _usual_columns(data: Dataset, document_column: str | None, summary_column: str | None) -> Dataset:
+    """Only `id`, `document`, `headline` and `reference`."""
+    columns = names.dataset_columns(data, document=document_column, summary=summary_column)
+    names.require_text(data, columns[DOCUMENT])
+    reference = summary_column or columns.get(REFERENCE, columns.get(SUMMARY))
+    kept = {columns[DOCUMENT]: DOCUMENT, columns.get(HEADLINE): HEADLINE, reference: REFERENCE, "id": "id"}
+    kept = {old: new for old, new in kept.items() if old in data.column_names}
+    data = data.with_format(None).select_columns(list(kept)).rename_columns({o: n for o, n in kept.items() if o != n})
+    if reference:
+        names.require_text(data, REFERENCE, optional=True)
+        texts = [text if has_text(text) else None for text in column_values(data, REFERENCE)]
+        data = with_columns(data, pa.table({REFERENCE: pa.array(texts, pa.large_string())}))
+    return data
 
 
-def verdict(changes: dict[str, Change]) -> str:
-    unsupported = changes["unsupported"]
-    figures = f"unsupported summaries went from {unsupported.before:.0%} to {unsupported.after:.0%}."
-    if unsupported.difference > 0:
-        sentences = [f"This run made the model worse: {figures}"]
-    elif unsupported.difference < 0:
-        sentences = [f"This run made the model more factual: {figures}"]
-    else:
-        sentences = [f"This run did not make the model more factual: {unsupported.after:.0%} stay unsupported."]
-    if unsupported.difference and not unsupported.beyond_noise:
-        sentences.append("On this many rows, that could be chance.")
+def _verdicts(rows: Dataset, judge: Scorer, lang: str | None, cache_dir: Any) -> list[Verdict]:
+    if isinstance(judge, FactChecker):
+        return check_dataset(rows, judge, SUMMARY, DOCUMENT, cache_dir)
+    scores, verdicts = score_dataset(rows, judge, SUMMARY, DOCUMENT, None, name="Judging", cache_dir=cache_dir), []
+    for number, (row, score) in enumerate(zip(rows, scores[judge.keys[0]], strict=True)):
+        text, passed = row[SUMMARY], bool(scores["supported"][number] if "supported" in scores else score >= 0.5)
+        missing = Surface(row[DOCUMENT], lang).details.missing(text)
+        verdicts.append(Verdict.of([SentenceVerdict(text, score, passed, False, [], missing)] * has_text(text)))
+    return verdicts
 
-    losses = []
-    rouge, length, copied = changes.get("rougeL"), changes["words"], changes["copied_bigrams"]
-    if rouge and rouge.difference < -_ROUGE_LOSS:
-        losses.append(f"ROUGE-L fell by {-100 * rouge.difference:.1f} points")
-    if length.after < _LENGTH_KEPT * length.before:
-        losses.append(f"its summaries are {1 - length.after / length.before:.0%} shorter, so they may say less")
-    if copied.difference > _COPYING_RISE:
-        losses.append(f"it copies more ({copied.after:.0%} of its bigrams, up from {copied.before:.0%})")
-    if losses:
-        sentences.append(f"The model got worse in other ways: {'; '.join(losses)}.")
-    return " ".join(sentences)
+
+def _scores(
+    rows: Dataset, scorers: list[Scorer], referenced: list[int], cache_dir: Any
+) -> Iterator[tuple[str, list[Any]]]:
+    """None for a row that lacks the reference that its scorer needs. A key that is taken gets its scorer's number."""
+    taken = {"unsupported", "judge"}
+    for number, scorer in enumerate(scorers, 1):
+        places = referenced if REFERENCES in scorer.needs else range(len(rows))
+        references = REFERENCE if referenced else None
+        scores = score_dataset(
+            rows.select(places), scorer, SUMMARY, DOCUMENT, references, name="Scoring", cache_dir=cache_dir
+        )
+        for key, values in scores.items():
+            by_row = dict(zip(places, values, strict=True))
+            yield f"{key}_{number}" if key in taken else key, list(map(by_row.get, range(len(rows))))
+            taken.add(key)
+
+
+def _named(judge: Scorer) -> str:
+    """Without any local path, so that it may stand on a model's card."""
+    model = getattr(judge, "checkpoint", None) or getattr(judge, "model", None)
+    if isinstance(model, str):
+        return public_name(model) or f"the local model {Path(model).name}"
+    if isinstance(judge, FactChecker):
+        return "the fast fact checker" if judge.fast else "the fact checker"
+    return f"the scorer {judge.keys[0]}"

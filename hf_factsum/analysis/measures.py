@@ -1,40 +1,61 @@
-"""What is measured of each summary."""
+"""What is measured of each summary besides its scores: the ways in which factuality can be bought."""
 
-from pathlib import Path
+from functools import cache
 
-from datasets import Dataset
-
-from hf_factsum.data.columns import column_values, has_text
-from hf_factsum.data.steps import Columns
-from hf_factsum.scorers.base import Scorer
-from hf_factsum.scorers.dataset import score_dataset
-from hf_factsum.scorers.rouge import Rouge
+from hf_factsum.counterfactuals.edits import overlap
+from hf_factsum.text.details import Details
+from hf_factsum.text.language import detect_language
 from hf_factsum.text.words import ngrams, words
 
-
-def measure(
-    data: Dataset, summaries: str, sources: str, references: str | None, judge: Scorer, cache_dir: Path | None = None
-) -> Columns:
-    """Factuality for each row, beside what it can be bought with: less overlap, less text and more copying.
-
-    ROUGE is None for a row without a reference.
-    """
-    checked = score_dataset(data, judge, summaries, sources, None, name="Checking summaries", cache_dir=cache_dir)
-    texts = list(column_values(data, summaries))
-    values: Columns = {"unsupported": [1 - value for value in checked["supported"]], "factsum": checked["factsum"]}
-    if references is not None:
-        rouge = Rouge(keys=("rouge1", "rouge2", "rougeL"))
-        rows = [
-            rouge.score([text], references=[reference]) if has_text(reference) else None
-            for text, reference in zip(texts, column_values(data, references), strict=True)
-        ]
-        if any(rows):
-            values |= {key: [row[key][0] if row else None for row in rows] for key in rouge.keys}
-    values["words"] = [len(words(text)) for text in texts]
-    values["copied_bigrams"] = list(map(_copied_share, texts, column_values(data, sources)))
-    return values
+# Each measure's label, and the factor that it is shown with.
+SHOWN = {
+    "unsupported": ("Unsupported summaries, %", 100),
+    "judge": ("Judge's score", 100),
+    "rouge": ("Mean ROUGE", 100),
+    "rouge1": ("ROUGE-1", 100),
+    "rouge2": ("ROUGE-2", 100),
+    "rougeL": ("ROUGE-L", 100),
+    "rougeLsum": ("ROUGE-Lsum", 100),
+    "words": ("Words", 1),
+    "copied_bigrams": ("Copied bigrams, %", 100),
+    "copied_4grams": ("Copied 4-grams, %", 100),
+    "repeated_trigrams": ("Repeated trigrams, %", 100),
+    "supported_details": ("Names and numbers in the source", 1),
+    "unsupported_details": ("Names and numbers not in it", 1),
+}
 
 
-def _copied_share(summary: str, source: str) -> float:
-    own, available = ngrams(words(summary), 2), ngrams(words(source), 2)
-    return sum(count for bigram, count in own.items() if bigram in available) / max(1, own.total())
+def shown(key: str) -> tuple[str, int]:
+    return SHOWN.get(key, (key, 100))
+
+
+class Surface:
+    """Reads one source for any number of summaries."""
+
+    def __init__(self, source: str, lang: str | None = None) -> None:
+        self._lang, tokens = lang or detect_language(source), words(source)
+        self.details, self._ngrams = Details(source, self._lang), {size: ngrams(tokens, size) for size in (2, 4)}
+
+    def measure(self, summary: str) -> dict[str, float]:
+        tokens, missing = words(summary), self.details.missing(summary)
+        trigrams, details = ngrams(tokens, 3), _nothing(self._lang).missing(summary)
+        # Each counts once, or repeating a name would pass for saying more.
+        absent = {summary[slice(*span)].lower() for span in details if any(overlap(span, each) for each in missing)}
+        return {
+            "words": len(tokens),
+            "copied_bigrams": self._copied(tokens, 2),
+            "copied_4grams": self._copied(tokens, 4),
+            "repeated_trigrams": (trigrams.total() - len(trigrams)) / max(1, trigrams.total()),
+            "supported_details": len({summary[slice(*span)].lower() for span in details} - absent),
+            "unsupported_details": len(absent),
+        }
+
+    def _copied(self, tokens: list[str], size: int) -> float:
+        own = ngrams(tokens, size)
+        return sum(count for ngram, count in own.items() if ngram in self._ngrams[size]) / max(1, own.total())
+
+
+@cache
+def _nothing(lang: str) -> Details:
+    """What an empty source lacks is every name and number."""
+    return Details("", lang)

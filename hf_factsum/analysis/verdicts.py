@@ -1,9 +1,8 @@
 """The checker's verdicts for people: in a terminal, and as one self-contained page."""
 
 from collections.abc import Iterator, Sequence
-from importlib import resources
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 import regex
@@ -60,7 +59,13 @@ def _pieces(text: str, spans: Sequence[Sequence[Span]]) -> Iterator[tuple[str, l
         yield text[left:right], [n for n, group in enumerate(spans) if any(s <= left < e for s, e in group)]
 
 
+def render(page: str, **values: Any) -> str:
+    """All text is escaped."""
+    loader = jinja2.PackageLoader("hf_factsum", "analysis")
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.globals.update(outcome=outcome, pieces=_pieces)
+    return environment.get_template(page).render(values)
+
+
 def html_page(rows: Sequence[Checked]) -> str:
-    template = (resources.files("hf_factsum.analysis") / "verdicts.html").read_text(encoding="utf-8")
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return environment.from_string(template).render(rows=rows, tally=tally(rows), outcome=outcome, pieces=_pieces)
+    return render("verdicts.html", rows=rows, tally=tally(rows))

@@ -4,21 +4,19 @@ import json
 import sys
 from argparse import Namespace
 from dataclasses import asdict, replace
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import pyarrow as pa
 from datasets import Dataset
-from pydantic import TypeAdapter
 from rich.console import Console
 
+from hf_factsum.analysis.checking import check_dataset
 from hf_factsum.analysis.verdicts import Checked, html_page, tally, terminal_lines
 from hf_factsum.cli.common import read_rows, row_ids, row_names, saved_progress
-from hf_factsum.data.columns import DOCUMENT, SUMMARY, column_values, has_text, read_labels, require_free
+from hf_factsum.data.columns import DOCUMENT, SUMMARY, has_text, read_labels, require_free
 from hf_factsum.data.files import write_text
 from hf_factsum.data.reading import read_text
-from hf_factsum.data.steps import Columns, run_step
 from hf_factsum.data.tables import with_columns
 from hf_factsum.data.writing import check_outputs, check_rows_file, write_dataset
 from hf_factsum.errors import InputError
@@ -46,7 +44,18 @@ def main(args: Namespace) -> int:
         require_both_labels(labels)
 
     with saved_progress(args, data) as cache_dir:
-        verdicts = _check(data, columns, checker, cache_dir)
+        verdicts = check_dataset(data, checker, columns[SUMMARY], columns[DOCUMENT], cache_dir)
+        return _report(args, data, columns, checker, verdicts, labels)
+
+
+def _report(
+    args: Namespace,
+    data: Dataset,
+    columns: dict[str, str],
+    checker: FactChecker,
+    verdicts: list[Verdict],
+    labels: list[float],
+) -> int:
     if args.fit:
         checker = checker.with_fitted_threshold([verdict.score for verdict in verdicts], labels)
         checker.save_settings(args.fit)
@@ -86,26 +95,6 @@ def _read(args: Namespace, checker: FactChecker) -> tuple[Dataset, dict[str, str
         raise InputError(f"{args.source} is empty.")
     data = Dataset.from_dict({DOCUMENT: [source], SUMMARY: [read_text(args.summary)]})
     return data, {DOCUMENT: DOCUMENT, SUMMARY: SUMMARY}
-
-
-def _check(data: Dataset, columns: dict[str, str], checker: FactChecker, cache_dir: Path | None) -> list[Verdict]:
-    stored = TypeAdapter(Verdict)
-
-    def compute(rows: Columns, _: int) -> Columns:
-        found = checker.check_many(*([text or "" for text in rows[role]] for role in (DOCUMENT, SUMMARY)))
-        return {"verdict": list(map(stored.dump_json, found))}
-
-    checked = run_step(
-        data,
-        compute,
-        name="Checking",
-        reads={role: columns[role] for role in (DOCUMENT, SUMMARY)},
-        writes={"verdict": pa.large_binary()},
-        shard_rows=checker.rows_at_a_time(),
-        settings=checker.settings,
-        cache_dir=cache_dir,
-    )
-    return list(map(stored.validate_json, column_values(checked, "verdict")))
 
 
 def _result(verdict: Verdict) -> dict[str, Any]:

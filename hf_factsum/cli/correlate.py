@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from hf_factsum.analysis.correlation import STATISTICS, Estimate, correlate
+from hf_factsum.analysis.table import aligned
 from hf_factsum.cli.common import build_scorers, read_rows, score_rows
 from hf_factsum.data.columns import DOCUMENT, REFERENCE, SUMMARY, read_labels
 from hf_factsum.data.writing import check_outputs
@@ -67,5 +68,4 @@ def _format(table: dict[str, dict[str, Estimate]]) -> str:
 
     lines = [["Metric", *(STATISTICS[name] for name in next(iter(table.values())))]]
     lines += [[key, *map(cell, row.values())] for key, row in table.items()]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return aligned(lines)

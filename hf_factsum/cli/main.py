@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"hf-factsum: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        saves = args.command in ("run", "summarize", "score", "check") and not getattr(args, "job", False)
+        saves = args.command in ("run", "summarize", "score", "check", "compare") and not getattr(args, "job", False)
         print(f"\nStopped.{' The same command continues from what was saved.' * saves}", file=sys.stderr)
         return 130
     finally:

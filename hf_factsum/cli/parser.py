@@ -18,12 +18,14 @@ def build_parser() -> ArgumentParser:
         ("summarize", _summarize, "write summaries that their source supports"),
         ("check", _check, "give a verdict and its evidence for each summary sentence"),
         ("score", _score, "score summaries by any metrics"),
+        ("compare", _compare, "set summarizers side by side on the same documents"),
+        ("annotations", _annotations, "send summaries to people through doccano, and count their labels"),
         ("correlate", _correlate, "measure how well metrics agree with human labels"),
         ("publish", _publish, "make each metric a Space that evaluate can load"),
     ):
         command = commands.add_parser(name, help=about, description=about.capitalize() + ".")
-        add_arguments(command)
-        command.add_argument("--json", action="store_true", help="print the result as JSON")
+        for each in add_arguments(command) or [command]:  # one with actions of its own returns them
+            each.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 
 
@@ -90,6 +92,37 @@ def _check(command: ArgumentParser) -> None:
 def _score(command: ArgumentParser) -> None:
     _metrics(command, required=True)
     _output(command)
+
+
+def _compare(command: ArgumentParser) -> None:
+    add = command.add_argument
+    _rows(command, ("document", "summary"), help="documents, with reference summaries if there are any")
+    about = "a model, a baseline, guarded:MODEL, a file of summaries or column:NAME; NAME=SYSTEM names it"
+    add("systems", nargs="+", metavar="SYSTEM", help=about)
+    add("--baseline", metavar="NAME", help="the system that the others are measured against (default: the first)")
+    add("--metric", action="extend", nargs="+", default=[], metavar="NAME", help=f"{_METRICS} (default: ROUGE)")
+    _settings(command, "a metric's option")
+    add("--judge", metavar="MODEL", help="an NLI checkpoint or trained judge, in place of the checker's models")
+    add("--fast", action="store_true", help="judge with the small checker: faster, less accurate")
+    add("--decode", action="append", default=[], metavar="KEY=VALUE", help="for all models, as in num_beams=1")
+    add("--rows", type=int, metavar="N", help="only the first N")
+    add("--html", type=_path, metavar="FILE", help="write a page with the table, a plot and the summaries")
+    add("-o", "--output", type=_path, metavar="FILE", help="write a row for each document and system")
+
+
+def _annotations(command: ArgumentParser) -> list[ArgumentParser]:
+    actions = command.add_subparsers(dest="action", required=True, metavar="ACTION")
+    out = actions.add_parser("export", help="write blinded, shuffled pairs and their labels for doccano")
+    back = actions.add_parser("import", help="count the labels that people gave")
+    for action in (out, back):
+        action.add_argument("input", metavar="INPUT", help="rows of document, summary and system, as from compare -o")
+    out.add_argument("-o", "--output", type=_path, required=True, metavar="FILE", help="a .jsonl file")
+    out.add_argument("--documents", type=int, metavar="N", help="a random N of them, each with all its summaries")
+    out.add_argument("--error-kinds", action="store_true", help="add labels for the kind of error")
+    out.add_argument("--seed", type=int, default=0, metavar="N", help="for the choice and the order")
+    back.add_argument("labels", nargs="+", type=_path, metavar="FILE", help="doccano's zip, or a file per annotator")
+    _output(back)
+    return [out, back]
 
 
 def _correlate(command: ArgumentParser) -> None:

@@ -31,6 +31,8 @@ class Corruption:
             raise InputError(f"`kinds` must be a list of some of: {', '.join(KINDS)}.")
         for kind in set(self.kinds) - set(KINDS):
             raise unknown("kind of corruption", kind, KINDS)
+        if self.max_edits is None:
+            raise InputError("`max_edits` must be a number.")
         for name, least in (("max_edits", 1), ("true_arcs", 0), ("false_arcs", 0)):
             if (value := getattr(self, name)) is not None and value < least:
                 raise InputError(f"`{name}` must be at least {least}, not {value}.")

@@ -11,6 +11,7 @@ from hf_factsum.counterfactuals.swaps import Mention
 from hf_factsum.text.czech import term
 from hf_factsum.text.numbers import DATE_OF, NUMBER_OF, TOKEN, number_value
 from hf_factsum.text.sentences import Span
+from hf_factsum.text.words import words
 
 _INFINITIVE = regex.compile(r"\w*([aáeěiíý]t|out|[áéíů]st|ct|ci)")
 _FINITE = regex.compile(r"\w{2,}(l[aoiy]?|[áíeě]|ou)|má|ví|dá")
@@ -37,6 +38,8 @@ def rewrites(text: str, sentences: list[Span]) -> Iterator[Edit]:
         for match in TOKEN.finditer(text, start, end):
             word = unicodedata.normalize("NFC", match[0]).lower()
             plain = (match[0].islower() or match.start() == start) and not _BEFORE.search(_before(text, match.start()))
+            if word == "je" and any(map(_negated, words(text[match.end() : end].partition(",")[0]))):
+                continue  # "them", as in `policie je zadržela`
             if (plain or _before(text, match.start()).endswith(" se ")) and (new := _negated(word)):
                 yield Edit("negation", match.start(), match.end(), match[0], cased_like(match[0], new))
                 break

@@ -1,16 +1,12 @@
 """Edits of a text, and where its spans stand afterwards."""
 
-from collections.abc import Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, get_args
-
-import regex
 
 from hf_factsum.text.sentences import Span
 
 Kind = Literal["pronoun", "negation", "date", "quantity", "entity"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-_NEXT_WORD = regex.compile(r"\w+")
 
 
 class Edit(NamedTuple):
@@ -24,6 +20,8 @@ class Edit(NamedTuple):
 
 
 def cased_like(old: str, new: str) -> str:
+    if old[0].isdigit():
+        return new
     if old.isupper() and len(old) > 1:
         return new.upper()
     return new[0].upper() + new[1:] if old[0].isupper() else new.lower()
@@ -51,13 +49,3 @@ def record(edit: Edit, edits: Sequence[Edit]) -> dict[str, Any]:
     """As a row holds it: with its place in the edited text too."""
     new_start, new_end = moved(Span(edit.start, edit.end), edits)
     return edit._asdict() | {"new_start": new_start, "new_end": new_end}
-
-
-def wrong_words(text: str, edit: Mapping[str, Any]) -> Span:
-    """What a recorded edit made false in the edited text: `not` in `may not`, and where a word went, the next one."""
-    pairs = zip(edit["old"].split(" "), edit["new"].split(" "), strict=False)
-    start = edit["new_start"] + sum(len(old) + 1 for old, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-    if start < edit["new_end"]:
-        return Span(start, edit["new_end"])
-    following = _NEXT_WORD.search(text, edit["new_end"])
-    return Span(*following.span()) if following else Span(edit["new_start"], edit["new_end"])

@@ -39,6 +39,8 @@ _VOWEL = regex.compile(r"(?!Eu|U[A-Zgkr.]|Uni|Uta|[Oo]ne\b)[AEIOUaeiou]|[FHLMNRS
 def rewrites(doc: Any) -> Iterator[Edit]:
     """Every pronoun swap and negation that the text allows."""
     for token in doc:
+        if token.lower_ == "them" and token.head.lower_ in ("of", "among", "between"):
+            continue
         if token.tag_ in ("PRP", "PRP$"):
             for new in (_POSSESSIVES if token.dep_ == "poss" else _PRONOUNS).get(token.lower_, ()):
                 yield Edit("pronoun", token.idx, token.idx + len(token), token.text, cased_like(token.text, new))
@@ -99,7 +101,7 @@ def _form(token: Any, entity: Any, text: str, kind: Kind) -> Hashable:
     if is_date and _CLOCK.fullmatch(word):
         return "clock"
     if _ORDINAL.fullmatch(word):
-        return None if is_date else "ordinal"
+        return None if is_date else ("ordinal", word.isalpha())
     if word not in ("1", "zero", "dozen") and (_NUMBER.fullmatch(word) or word in NUMBER_OF):
         scale = _SCALE.match(text, token.idx + len(token))
         return entity.label_, any(each.lower_ in DATE_OF for each in entity), bool(scale), word.isalpha()

@@ -17,7 +17,7 @@ from hf_factsum.data.columns import DOCUMENT, SUMMARY, column_values, dataset_co
 from hf_factsum.data.steps import Columns, run_step, stable_hash
 from hf_factsum.errors import InputError
 from hf_factsum.scorers.dataset import scored_columns
-from hf_factsum.text.language import check_language, detect_language
+from hf_factsum.text.language import check_language, detect_language, main_languages
 from hf_factsum.text.parsing import load_pipeline, pipeline_for, with_entities
 
 logger = logging.getLogger(__name__)
@@ -70,9 +70,16 @@ def make_counterfactuals(
         require_text(data, column, optional=True)
     named = spacy_model and load_pipeline(spacy_model).meta
 
+    # A short or chatty text is easily taken for a language that nothing here can corrupt.
+    usual = lang or [*main_languages(filter(has_text, column_values(data, reads[DOCUMENT]))), "en"][0]
+
+    def language_of(text: str) -> str:
+        found = lang or detect_language(text)
+        return found if found in ("en", "cs") else usual
+
     def compute(rows: Columns, _: int) -> Columns:
         pairs = [(source or "", text or "") for source, text in zip(rows[DOCUMENT], rows[SUMMARY], strict=True)]
-        languages = [lang or detect_language(source or text) for source, text in pairs]
+        languages = [language_of(source or text) for source, text in pairs]
         made: dict[tuple[str, str], tuple[Any, ...]] = {}
         for language in set(languages):
             own = list({pair: None for pair, other in zip(pairs, languages, strict=True) if other == language})
@@ -86,15 +93,13 @@ def make_counterfactuals(
         reads=reads,
         writes=WRITES,
         shard_rows=512 * num_proc,
-        settings=lambda: [asdict(settings), named, lang, seed],
+        settings=lambda: [asdict(settings), named, lang, usual, seed],
         cache_dir=cache_dir,
     )
     if negative_share:
         negative = sum(map(has_text, column_values(data, COUNTERFACTUAL)))
         left = sum(column_values(data, UNCORRUPTIBLE))
-        logger.info(
-            f"Corrupted {negative:,} of {len(data):,} summaries. {left:,} more could not be, and stay positive."
-        )
+        logger.info(f"Corrupted {negative:,} of {len(data):,} summaries. {left:,} more could not be.")
     return data
 
 

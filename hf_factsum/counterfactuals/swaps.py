@@ -10,9 +10,16 @@ from hf_factsum.counterfactuals.edits import Edit, Kind, cased_like
 from hf_factsum.text.numbers import number_value
 from hf_factsum.text.words import words
 
-_AT_LEAST = regex.compile(r"(?i)\b(more than|over|at least|above|(více|víc) než|přes|nejméně|alespoň|nad) \W?$")
-_AT_MOST = regex.compile(r"(?i)\b(up to|(less|fewer) than|under|within|below|past|méně než|až|do|nejvýše|pod) \W?$")
-_ABOUT = regex.compile(r"(?i)\b(about|around|nearly|almost|some|roughly|asi|zhruba|téměř|kolem|přibližně|skoro) \W?$")
+_AT_LEAST = regex.compile(
+    r"(?i)\b(more than|over|at least|above|(více|víc) než|přes|nejméně|alespoň|nad) (\p{Lu}{0,2}\W)?$"
+)
+_AT_MOST = regex.compile(
+    r"(?i)\b(up to|(less|fewer) than|under|within|below|past|méně než|až|do|nejvýše|pod) (\p{Lu}{0,2}\W)?$"
+)
+_OR_MORE, _OR_LESS = regex.compile(r"\+| (or|a) (more|older|over|víc)"), regex.compile(r" (or|a) (less|fewer|méně)")
+_ABOUT = regex.compile(
+    r"(?i)\b(about|around|nearly|almost|some|roughly|asi|zhruba|téměř|kolem|přibližně|skoro) (\p{Lu}{0,2}\W)?$"
+)
 _CLEARLY_OTHER = 1.3  # times a round figure
 _LISTED = r"(?:,|\W{0,2} (?:and|or|in|of|a|i|nebo|v|ve)|) \(?(?:the )?"
 _STEM = 4  # letters
@@ -47,11 +54,17 @@ class Source:
             return []
         context = words(before[-40:])[-1:], words(after[:40])[:1]
         return [
-            Edit(mention.kind, mention.start, mention.end, old, new if _keeps_case(mention) else cased_like(old, new))
+            Edit(
+                mention.kind,
+                mention.start,
+                mention.end,
+                old,
+                new if mention.kind == "entity" else cased_like(old, new),
+            )
             for new, forms in self._forms.items()
             if mention.form in forms
             and new not in self._doubtful
-            and _differs(old, new, before[-20:], mention.kind)
+            and _differs(old, new, before[-20:], after[:12], mention.kind)
             and not _has(words(summary), words(new))
             and not (all(context) and " ".join(["", *context[0], *words(new), *context[1], ""]) in self._words)
             and not (mention.kind == "entity" and self._side_by_side(old, new))
@@ -78,15 +91,11 @@ def _places(text: str, part: str) -> list[int]:
     return places[:-1]
 
 
-def _keeps_case(mention: Mention) -> bool:
-    return mention.kind == "entity" or mention.text[0].isdigit()
-
-
 def _has(text: list[str], part: list[str]) -> bool:
     return " ".join(["", *part, ""]) in " ".join(["", *text, ""])
 
 
-def _differs(old: str, new: str, before: str, kind: Kind) -> bool:
+def _differs(old: str, new: str, before: str, after: str, kind: Kind) -> bool:
     if old.lower() in new.lower() or new.lower() in old.lower():
         return False
     if kind == "entity":
@@ -99,9 +108,9 @@ def _differs(old: str, new: str, before: str, kind: Kind) -> bool:
     true, false = _value(old), _value(new)
     if true is None or false is None:
         return True
-    if _AT_LEAST.search(before):
+    if _AT_LEAST.search(before) or _OR_MORE.match(after):
         return false > _CLEARLY_OTHER * true
-    if _AT_MOST.search(before):
+    if _AT_MOST.search(before) or _OR_LESS.match(after):
         return _CLEARLY_OTHER * false < true
     return max(true, false) > min(true, false) * (_CLEARLY_OTHER if _ABOUT.search(before) else 1)
 

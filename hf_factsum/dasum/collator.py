@@ -7,8 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from hf_factsum.counterfactuals.edits import wrong_words
-from hf_factsum.counterfactuals.spans import arc_tensors, token_span
+from hf_factsum.counterfactuals.spans import Offsets, arc_tensors
 from hf_factsum.counterfactuals.step import ARCS, COUNTERFACTUAL, EDITS
 from hf_factsum.data.columns import SUMMARY, has_text
 from hf_factsum.seq2seq.input_format import InputFormat, pad_rows, pad_sources
@@ -49,11 +48,9 @@ class DataCollatorForDASum(SummaryCollator):
         labels = pad_rows([ids if text else [] for text, (ids, _) in zip(texts, targets, strict=True)], IGNORED)
 
         wrong = torch.zeros_like(labels, dtype=torch.bool)
-        for number, (row, text, (_, offsets)) in enumerate(zip(features, texts, targets, strict=True)):
-            seen = max(end for _, end in offsets)
-            for start, end in (wrong_words(text, edit) for edit in row.get(EDITS) or ()):
-                if span := token_span(offsets, start, min(end, seen)):
-                    wrong[number, span[0] : span[1] + 1] = True
+        for number, (row, text, target) in enumerate(zip(features, texts, targets, strict=True)):
+            for edit in row.get(EDITS) or ():
+                wrong[number, self._wrong_tokens(text, *target, edit)] = True
         factual = ~wrong.any(1)
         signalled = [
             ids if true else self.format.negated(self.tokenizer, ids)
@@ -69,3 +66,13 @@ class DataCollatorForDASum(SummaryCollator):
             **{f"true_{name}": value for name, value in pad_sources(sources, self.tokenizer).items()},
             "true_labels": pad_rows([ids if text else [] for text, ids in references], IGNORED),
         }
+
+    def _wrong_tokens(self, text: str, ids: list[int], offsets: Offsets, edit: Mapping[str, Any]) -> slice:
+        """From where the tokens leave the true summary's: `not` in `may not`, and where a word went, the next one."""
+        undone = text[: edit["new_start"]] + edit["old"] + text[edit["new_end"] :]
+        [true] = self.format.encode_targets(self.tokenizer, [undone])
+        first = next((place for place, pair in enumerate(zip(ids, true, strict=False)) if pair[0] != pair[1]), None)
+        if first is None:  # truncation took the edit
+            return slice(0)
+        inside = [place for place, (start, end) in enumerate(offsets) if start < min(end, edit["new_end"])]
+        return slice(first, max([first, *inside]) + 1)

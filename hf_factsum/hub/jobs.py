@@ -15,9 +15,13 @@ import yaml
 from huggingface_hub import HfApi
 
 from hf_factsum.analysis.verdicts import printable
+from hf_factsum.brio.columns import CANDIDATES, RANKS, SUPPORTED
+from hf_factsum.counterfactuals.step import ARCS, COUNTERFACTUAL, EDITS
+from hf_factsum.data.columns import DOCUMENT, HEADLINE, LABEL, SUMMARY, dataset_columns
 from hf_factsum.data.reading import read_dataset
 from hf_factsum.data.writing import write_dataset
 from hf_factsum.errors import InputError
+from hf_factsum.extractive.labels import LABELS, SENTENCES
 from hf_factsum.model_files import shareable_files
 from hf_factsum.runner.identity import DATA_KEYS, MODEL_KEYS, inputs
 from hf_factsum.runner.judging import Claims
@@ -30,6 +34,7 @@ from hf_factsum.uploads import hub_api, upload
 from hf_factsum.wheel import WHEEL, build_wheel
 
 logger = logging.getLogger(__name__)
+_OTHER_COLUMNS = (LABEL, CANDIDATES, RANKS, SUPPORTED, SENTENCES, LABELS, COUNTERFACTUAL, EDITS, ARCS)
 
 
 @dataclass
@@ -83,8 +88,15 @@ def _staged_inputs(values: dict[str, Any], folder: Path) -> dict[str, Path | byt
             name = names[place] = f"inputs/{len(names) + 1}" + (
                 ".parquet" if is_data else "".join(path.suffixes) * path.is_file()
             )
-            if is_data:  # the rows, and nothing else that their folder holds
-                write_dataset(read_dataset(path, section.get("split", "train")), folder / name)
+            if is_data:  # only the columns that a step can read
+                data = read_dataset(path, section.get("split", "train"))
+                chosen = {
+                    role: values["data"][f"{role}_column"]
+                    for role in (DOCUMENT, SUMMARY, HEADLINE)
+                    if key != "labelled"
+                }
+                read = {*dataset_columns(data, **chosen).values(), *_OTHER_COLUMNS}
+                write_dataset(data.select_columns([each for each in data.column_names if each in read]), folder / name)
                 files[name] = folder / name
             elif path.is_file():
                 files[name] = path

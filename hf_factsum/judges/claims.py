@@ -1,5 +1,6 @@
 """A judge's training data: sentences that their document supports, each beside a corruption of it."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
@@ -18,6 +19,7 @@ from hf_factsum.data.columns import (
     dataset_columns,
     read_labels,
     require_text,
+    with_usual_names,
     without,
 )
 from hf_factsum.data.steps import Columns, run_step, stable_hash
@@ -28,6 +30,7 @@ from hf_factsum.scorers.evidence import SourceIndex
 from hf_factsum.text.language import detect_language
 from hf_factsum.text.sentences import split
 
+logger = logging.getLogger(__name__)
 Origin = Literal["source", "summary", "reference"]
 KIND, PREMISE = "kind", "premise"
 _WORDS = range(6, 51)  # in a claim from the source: fewer are captions and headings
@@ -84,7 +87,8 @@ def make_claims(
         pairs = zip(rows[DOCUMENT], rows.get(SUMMARY, [""] * len(rows[DOCUMENT])), strict=True)
         return {"claims": [list(drawn(document or "", summary or "")) for document, summary in pairs]}
 
-    data = data.select_columns(list(reads.values()))
+    data = with_usual_names(data.select_columns(list(reads.values())), **reads)
+    reads = {role: role for role in reads}
     data = run_step(data, compute, name="Drawing claims", reads=reads, writes={"claims": _CLAIM}, shard_rows=1024)
     claims, owners = flattened(data, "claims")
     if not len(claims):
@@ -98,6 +102,7 @@ def make_claims(
     kept = [row for row, edits in enumerate(column_values(false, EDITS)) if edits]
     if not kept:
         raise InputError("No claim could be corrupted. A language other than English and Czech needs a `spacy_model`.")
+    logger.info(f"Left out the {len(rows) - len(kept):,} of {len(rows):,} claims that could not be corrupted.")
     false = false.select(kept)
     sides = (
         _labelled(make_counterfactuals(rows.select(kept), 0, **options), false, 1, reads),
@@ -128,10 +133,14 @@ def with_labelled_pairs(claims: Dataset, pairs: Dataset) -> Dataset:
     return concatenate_datasets([claims, Dataset(pa.table(texts | added)).select_columns(claims.column_names)])
 
 
-def binary_labels(pairs: Dataset) -> list[int]:
+def check_pairs(pairs: Dataset) -> None:
     dataset_columns(pairs, (DOCUMENT, SUMMARY))
     for column in (DOCUMENT, SUMMARY):
         require_text(pairs, column)
+
+
+def binary_labels(pairs: Dataset) -> list[int]:
+    check_pairs(pairs)
     labels = read_labels(pairs, LABEL)
     for row in (row for row, label in enumerate(labels) if label not in (0, 1)):
         raise InputError(f"Row {row}: `{LABEL}` is {labels[row]:g}. It must be 1 (supported) or 0 (not).")

@@ -1,5 +1,6 @@
 """Trains a classifier to tell claims from their corruptions."""
 
+from collections.abc import Callable
 from itertools import compress
 from typing import Any
 
@@ -7,16 +8,17 @@ import pyarrow as pa
 import torch
 from datasets import Dataset
 from torch import Tensor
+from transformers import Trainer, TrainerCallback
 
 from hf_factsum.checkpoints import save_settings, saved_settings, window_tokens
 from hf_factsum.counterfactuals.heads import RELATION_HEAD
 from hf_factsum.counterfactuals.spans import binary_loss, right_answers
 from hf_factsum.counterfactuals.step import ARCS
-from hf_factsum.data.columns import LABEL, column_values
+from hf_factsum.data.columns import LABEL, column_values, with_usual_names
 from hf_factsum.data.tables import with_columns
 from hf_factsum.errors import InputError
 from hf_factsum.judges.arguments import JudgeTrainingArguments
-from hf_factsum.judges.claims import binary_labels, make_claims, with_premises
+from hf_factsum.judges.claims import binary_labels, check_pairs, make_claims, with_premises
 from hf_factsum.judges.collator import DataCollatorForJudge
 from hf_factsum.scorers.calibration import ENGLISH_MODEL
 from hf_factsum.scorers.entailment import entailment_index
@@ -27,6 +29,14 @@ from hf_factsum.training.models import own_tokenizer, with_heads
 from hf_factsum.training.trainer import Batch, MethodTrainer
 
 _NEW_LABELS = {0: "not_entailment", 1: "entailment"}
+
+
+class _AfterEachStep(TrainerCallback):
+    def __init__(self, action: Callable[[], None]) -> None:
+        self._action = action
+
+    def on_step_end(self, *_: Any, **__: Any) -> None:
+        self._action()
 
 
 class JudgeTrainer(MethodTrainer):
@@ -48,6 +58,7 @@ class JudgeTrainer(MethodTrainer):
 
     def __init__(self, model: Any = ENGLISH_MODEL, *args: Any, **kwargs: Any) -> None:
         super().__init__(model, *args, **kwargs)
+        self.add_callback(_AfterEachStep(self._mark_trained))
 
     def load_model(self, model: Any, tokenizer: Any, args: Any, peft_config: Any) -> tuple[Any, Any]:
         if not isinstance(model, torch.nn.Module):
@@ -75,11 +86,24 @@ class JudgeTrainer(MethodTrainer):
         )
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
+        output = super().train(*args, **kwargs)
+        self._mark_trained()  # one that was resumed at its end takes no step
+        return output
+
+    def _mark_trained(self) -> None:
         config = inner_model(self.model).config
         if self._is_new:  # the checker, and any other reader of NLI labels, can then use it
             config.id2label, config.label2id = _NEW_LABELS, {name: n for n, name in _NEW_LABELS.items()}
         self._store({"trained": True, "arcs": self.args.arcs, "spacy_model": self.args.spacy_model})
-        return super().train(*args, **kwargs)
+
+    def get_test_dataloader(self, test_dataset: Dataset) -> Any:
+        """Pairs without labels are judged as they are."""
+        if LABEL in test_dataset.column_names:
+            return super().get_test_dataloader(test_dataset)
+        pairs = with_usual_names(test_dataset, document=self.args.document_column, summary=self.args.summary_column)
+        check_pairs(pairs)
+        pairs = with_columns(pairs, pa.table({LABEL: [IGNORED] * len(pairs)}))
+        return Trainer.get_test_dataloader(self, with_premises(pairs, self.args.lang, self.cache_dir))
 
     def make_collator(self) -> DataCollatorForJudge:
         return DataCollatorForJudge(

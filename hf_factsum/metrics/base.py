@@ -9,6 +9,7 @@ import datasets
 import evaluate
 
 from hf_factsum.errors import InputError
+from hf_factsum.model_files import local_revision
 from hf_factsum.scorers.base import REFERENCES, SOURCES, Scorer, check_references, check_summaries, check_targets
 from hf_factsum.scorers.registry import get_scorer, scorer_options
 
@@ -58,6 +59,7 @@ class ScorerMetric(evaluate.Metric):
         if "lang" not in scorer_options(self.scorer_name) or options.get("lang") is None:
             options.pop("lang", None)  # every module takes it, and some are the same in every language
         key = {name: value if isinstance(value, Hashable) else id(value) for name, value in options.items()}
+        key["revisions"] = tuple(map(local_revision, options.values()))
         if self._scorer is None or self._scorer[0] != key:  # keeps the model loaded between calls
             self._scorer = key, get_scorer(self.scorer_name, **options), options  # which keeps those ids taken
         return self._scorer[1]

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from hf_factsum import __version__, processes
-from hf_factsum.checkpoints import find_file
+from hf_factsum.checkpoints import adapter_settings, find_file
 from hf_factsum.data.steps import content_hash, stable_hash
 from hf_factsum.hardware import default_device, fast_bf16
-from hf_factsum.model_files import shareable_files
+from hf_factsum.model_files import local_revision
 from hf_factsum.runner.recipe import Recipe
 from hf_factsum.runner.splits import Splits
 
@@ -18,7 +18,7 @@ _LIBRARIES = ("torch", "transformers", "datasets", "peft", "accelerate", "spacy"
 _WITHOUT_EFFECT = {"output_dir", "cache_dir", "hub", "job"}
 MODEL_KEYS = {"model", "judge", "checkpoint", "model_type"}
 DATA_KEYS = {"path", "data", "labelled"}
-_OTHER_KEYS = {"spacy_model", "vectors", "resume_from_checkpoint"}
+_OTHER_KEYS = {"spacy_model", "vectors", "antonyms", "resume_from_checkpoint"}
 
 
 def inputs(values: Any) -> Iterator[tuple[dict[str, Any], str]]:
@@ -47,11 +47,15 @@ def run_identity(recipe: Recipe, splits: Splits) -> str:
 
 def _revision(name: str, is_model: bool) -> Any:
     path = Path(name).expanduser()
-    if not path.exists():
-        config = is_model and (find_file(name, "config.json") or find_file(name, "adapter_config.json"))
-        return [name, config and config.parent.name]
-    files = [path / file for file in shareable_files(path)] if is_model else [path, *path.rglob("*")]
-    return sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file())
+    if is_model:
+        config, adapter = (
+            find_file(name, "config.json") or find_file(name, "adapter_config.json"),
+            adapter_settings(name),
+        )
+        base = adapter and _revision(adapter["base_model_name_or_path"], True)
+        return [local_revision(path) or [name, config and config.parent.name], base]
+    files = [file for file in (path, *path.rglob("*")) if file.is_file()]
+    return sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files) or name
 
 
 def run_record(recipe: Recipe) -> dict[str, Any]:

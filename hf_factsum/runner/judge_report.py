@@ -1,7 +1,7 @@
 """The report of a recipe that trains a judge: how well it tells held-back claims from their corruptions."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from datasets import Dataset
@@ -12,9 +12,8 @@ from hf_factsum.counterfactuals.edits import KINDS
 from hf_factsum.data.columns import DOCUMENT, LABEL, SUMMARY, column_values
 from hf_factsum.errors import InputError
 from hf_factsum.judges.claims import KIND
-from hf_factsum.model_files import replacing_model
 from hf_factsum.runner.folder import RunFolder
-from hf_factsum.runner.judging import Claims
+from hf_factsum.runner.judging import Claims, Judge
 from hf_factsum.runner.recipe import Recipe
 from hf_factsum.runner.steps import Run
 from hf_factsum.scorers.dataset import score_dataset
@@ -60,6 +59,7 @@ class JudgeResult:
 class JudgeReport:
     def __init__(self, recipe: Recipe, run: Run, held_back: Dataset) -> None:
         self._recipe, self._run, self._held_back = recipe, run, held_back
+        [self._arguments] = [step.training_arguments() for step in recipe.steps_to_run if isinstance(step, Judge)]
         self._auc: dict[str, dict[str, float]] = {}
 
     def before(self) -> None:
@@ -67,16 +67,19 @@ class JudgeReport:
         self._claims = step.claims(self._run, self._held_back)
         kinds = np.array(list(column_values(self._claims, KIND)))
         self._rows = {"all": np.arange(len(kinds))} | {k: np.flatnonzero(kinds == k) for k in KINDS if k in kinds}
-        with suppress(InputError):  # a plain encoder judges nothing yet
-            self._measure(FactCc(self._recipe.model, step.lang), "before")
+        start = FactCc(self._recipe.model, step.lang, entailment_label=self._arguments.entailment_label)
+        try:
+            start.settings()
+        except InputError:  # a plain encoder judges nothing yet
+            return
+        self._measure(start, "before")
 
-    def save(self, folder: RunFolder) -> None:
-        with replacing_model(folder.path) as staging:
-            save_pretrained(staging, self._run.model, self._run.tokenizer)
+    def save(self, folder: Path) -> None:
+        save_pretrained(folder, self._run.model, self._run.tokenizer)
 
     def after(self, folder: RunFolder) -> JudgeResult:
         path, lang = str(folder.path), self._run.parsing["lang"]
-        if self._recipe.steps_to_run[-1].training_arguments().arcs:  # type: ignore[attr-defined]
+        if self._arguments.arcs:
             self._measure(Dae(path, lang), "dae", "sent")
         else:
             self._measure(FactCc(path, lang), "after")

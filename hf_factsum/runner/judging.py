@@ -8,7 +8,7 @@ from pydantic import model_validator
 from hf_factsum.counterfactuals.corruption import Corruption
 from hf_factsum.counterfactuals.edits import KINDS, Kind
 from hf_factsum.counterfactuals.step import ARCS
-from hf_factsum.data.columns import DOCUMENT, LABEL, SUMMARY, with_usual_names
+from hf_factsum.data.columns import DOCUMENT, LABEL, SUMMARY, column_values, with_usual_names
 from hf_factsum.data.reading import read_dataset
 from hf_factsum.errors import InputError
 from hf_factsum.judges.arguments import JudgeTrainingArguments
@@ -17,6 +17,8 @@ from hf_factsum.judges.trainer import JudgeTrainer
 from hf_factsum.runner.schema import Language
 from hf_factsum.runner.steps import Run, Step
 from hf_factsum.runner.training import Training
+from hf_factsum.text.language import main_languages
+from hf_factsum.text.parsing import pipeline_for
 
 ALL = "all"
 
@@ -43,7 +45,9 @@ class Claims(Step):
             if pairs is not None:
                 binary_labels(pairs)
         except InputError as error:
-            raise InputError(f"`claims.labelled`: {error}") from error
+            raise InputError(
+                f"`claims.labelled` needs the columns `document`, `summary` and `label`. {error}"
+            ) from error
         return pairs
 
     def check(self, run: Run) -> None:
@@ -68,6 +72,12 @@ class Judge(Training):
     set_elsewhere: ClassVar[dict[str, str]] = Training.set_elsewhere | dict.fromkeys(
         ("spacy_model", "lang"), "in the `claims` step"
     )
+
+    def check(self, run: Run) -> None:
+        lang = run.parsing["lang"] or main_languages(column_values(run.data, DOCUMENT))[0]
+        if self.arguments.get("arcs") and not pipeline_for(lang, run.parsing["spacy_model"]):
+            raise InputError(f"DAE learns from arcs, and there is no parser for {lang!r}. Set `claims.spacy_model`.")
+        super().check(run)
 
     def stand_in(self, data: Dataset) -> Dataset:
         return Dataset.from_dict({DOCUMENT: ["A"], SUMMARY: ["A"], LABEL: [1], ARCS: [[{"factual": True}]]})

@@ -4,6 +4,7 @@ import logging
 from dataclasses import asdict
 from pathlib import Path
 
+from huggingface_hub import ModelCardData
 from pydantic import TypeAdapter
 
 from hf_factsum import processes
@@ -41,7 +42,9 @@ def run_recipe(recipe: Recipe, overwrite: bool = False) -> Result | JudgeResult:
     if repo_id := recipe.hub.repo_id:
         card = _card(recipe, splits, result)
         repo_id = processes.on_first(
-            lambda: push_model(folder.path, repo_id, card, private=recipe.hub.private, kept_in=folder.path)[0]
+            lambda: push_model(
+                folder.path, repo_id, card, private=recipe.hub.private, kept_in=folder.path, names=folder.saved_files()
+            )[0]
         )
         logger.info(f"Uploaded the model and its card to {repo_id}.")
     return result
@@ -66,6 +69,8 @@ def create_repo(recipe: Recipe) -> None:
     if recipe.hub.repo_id:
         with hub_api(f"create {recipe.hub.repo_id}") as api:
             api.create_repo(recipe.hub.repo_id, private=recipe.hub.private, exist_ok=True)
+            if recipe.hub.license:  # the Hub knows which ones it takes
+                api._validate_yaml(f"---\n{ModelCardData(license=recipe.hub.license).to_yaml()}\n---\n")
 
 
 def _train(recipe: Recipe, splits: Splits, folder: RunFolder) -> Result | JudgeResult:
@@ -77,8 +82,7 @@ def _train(recipe: Recipe, splits: Splits, folder: RunFolder) -> Result | JudgeR
         step.apply(run)
 
     def save() -> None:
-        report.save(folder)
-        folder.adopt_model()
+        folder.save_model(report.save)
         folder.write_json("training_log.json", run.logs)
 
     def finish() -> None:
@@ -101,6 +105,7 @@ def _card(recipe: Recipe, splits: Splits, result: Result | JudgeResult) -> Card:
         base_model=public_name(recipe.model),
         languages=main_languages(column_values(splits.train, DOCUMENT)),
         dataset=public_name(recipe.data.path),
+        measured_dataset=public_name(recipe.report.data or recipe.data.path),
         license=recipe.hub.license,
         settings=plain_settings({"seed": recipe.seed, "rows": result.train_rows, "format": values["format"]} | steps),
     )

@@ -115,9 +115,8 @@ class Training(Step):
     def apply(self, run: Run) -> None:
         trainer = self.trainer(run, train_dataset=run.data)
         show_progress(trainer, self.name)
-        if trainer.args.save_strategy != "no":
-            trainer.add_callback(TimedSaving)
         if not self.keeps_checkpoints:
+            trainer.add_callback(TimedSaving)
             run.spent_checkpoints.append(Path(trainer.args.output_dir))
         # `RunFolder` has removed those of any other run.
         if checkpoint := processes.on_first(lambda: last_whole_checkpoint(trainer.args.output_dir)):

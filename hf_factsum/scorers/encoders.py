@@ -22,6 +22,7 @@ from hf_factsum.hardware import (
     named_device,
     run_batches,
 )
+from hf_factsum.model_files import local_revision
 from hf_factsum.scorers.base import GroupScorer
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
@@ -56,7 +57,7 @@ class ModelScorer(GroupScorer):
 
     def load(self, load_model: Callable[..., Any], name: str, **options: Any) -> "Encoder":
         """Scorers that ask for the same model hold one copy, which goes with the last of them."""
-        key = (load_model, name, self._dtype, self._device, *options.items())
+        key = (load_model, name, local_revision(name), self._dtype, self._device, *options.items())
         if (encoder := _loaded.get(key)) is None:
             model = load_model(name, dtype=self._dtype, **options).to(self._device)
             encoder = _loaded[key] = Encoder(model, load(AutoTokenizer, name))

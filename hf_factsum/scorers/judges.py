@@ -64,7 +64,7 @@ class FactCc(ModelScorer):
     @cached_property
     def _encoder(self) -> Encoder:
         if not self.checkpoint:
-            raise self._how_to_train(f"`{self.keys[0]}` needs a trained judge, and has no public one.")
+            raise self._how_to_train(f"`{self.keys[0]}` needs a trained judge, and uses no public one by default.")
         return self.load(load_judge, self.checkpoint)
 
     @property
@@ -137,7 +137,9 @@ class Dae(FactCc):
         distinct, model = list(dict.fromkeys(claims)), self._encoder.model
         arcs = {}
         for lang in {lang for *_, lang in distinct}:
-            if not (pipeline := pipeline_for(lang, self.spacy_model or self._saved["spacy_model"])):
+            named = self.spacy_model or self._saved["spacy_model"]
+            # A short or chatty English text is easily taken for some other language.
+            if not (pipeline := pipeline_for(lang if self.lang or named or lang == "cs" else "en", named)):
                 raise InputError(
                     f"`dae` must parse {lang!r} text. Name a `spacy_model`, or set `lang` if that is wrong."
                 )

@@ -55,7 +55,8 @@ def judge_pairs(model: Any, batch: Mapping[str, Tensor], entails: int, arcs: boo
 def load_judge(name: str, new_head: bool = False, **options: Any) -> Any:
     """With a saved adapter merged in. Only with `new_head` may the classifier's weights be missing."""
     if adapter := adapter_settings(name):
-        base = load_judge(adapter["base_model_name_or_path"], True, **options)
+        has_head = bool({"classifier", "score"} & set(adapter.get("modules_to_save") or ()))
+        base = load_judge(adapter["base_model_name_or_path"], new_head or has_head, **options)
         heads.attach_for_adapter(base, adapter)
         return merge_saved_adapter(base, name)
     model = load_trained(AutoModelForSequenceClassification, name, new_head=new_head, **options)

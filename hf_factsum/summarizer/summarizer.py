@@ -34,6 +34,7 @@ from hf_factsum.training.publishing import push_model
 DEFAULT_MODEL = "google/flan-t5-base"
 LOADED_BY_PIPELINE = "_hf_factsum_loaded"  # marks a model whose `name_or_path` holds its other parts
 _FOREIGN = "The model lacks letters of this language. Use one that knows it."
+_CUT = "The model read only the document's opening."
 _LIMITS = {"max_length", "max_new_tokens"}
 Texts = Sequence[str | None] | None
 
@@ -49,6 +50,7 @@ class Summarizer:
         checker: A `FactChecker`, or its options. Unless they set one, the threshold is a strict 0.7.
         num_sentences: With `max_words` and `block_trigrams`, how much an extractor picks.
         input_format: Overrides for the format saved with the model, such as `max_source_tokens`.
+        in_parts: Off, the model reads only as much of a document as fits its window, and `note` says so.
         generation: Options for `generate`.
     """
 
@@ -66,12 +68,18 @@ class Summarizer:
         max_words: int | None = None,
         block_trigrams: bool | None = None,
         input_format: InputFormat | None = None,
+        in_parts: bool = True,
         device: str | torch.device | None = None,
         seed: int = 0,
         **generation: Any,
     ) -> None:
         check_language(lang)
-        given = {"guard": (guard, bool), "num_candidates": (num_candidates, int | None), "seed": (seed, int)}
+        given = {
+            "guard": (guard, bool),
+            "num_candidates": (num_candidates, int | None),
+            "seed": (seed, int),
+            "in_parts": (in_parts, bool),
+        }
         for option, (value, kind) in (given | {"input_format": (input_format, InputFormat | None)}).items():
             if not isinstance(value, kind):
                 raise InputError(f"`{option}` cannot be {value!r}.")
@@ -81,6 +89,7 @@ class Summarizer:
         if device and not checker.device:
             checker = replace(checker, device=str(device))
         self.checker = replace(checker, lang=lang) if lang else checker
+        self.in_parts = in_parts
         self.extractor: Extractor | None = None
         self.writer: Writer | None = None
 
@@ -148,7 +157,7 @@ class Summarizer:
     def settings(self) -> Any:
         """All that its results depend on besides the texts, or None if that cannot be known."""
         parts = [part.settings() for part in (self.extractor, self.writer) if part is not None]
-        return None if None in parts else [parts, self.lang, self.guard and self.checker.settings()]
+        return None if None in parts else [parts, self.lang, self.in_parts, self.guard and self.checker.settings()]
 
     def rows_at_a_time(self) -> int:
         return documents_at_a_time(self.device)
@@ -162,6 +171,11 @@ class Summarizer:
         if self.writer is not None:
             foreign = {row for row, text in enumerate(texts) if not self.writer.knows_letters(text)}
             extracts = [each._replace(note=_FOREIGN) if row in foreign else each for row, each in enumerate(extracts)]
+            if not self.in_parts:
+                cut = self.writer.shortened(texts) if self.extractor is None else [False] * len(texts)
+                extracts = [
+                    each._replace(note=each.note or _CUT * long) for each, long in zip(extracts, cut, strict=True)
+                ]
             written = self._written(self.writer, documents, extracts, headlines, foreign if self.guard else set())
         results = []
         for row, (document, (spans, note)) in enumerate(zip(documents, extracts, strict=True)):
@@ -187,7 +201,12 @@ class Summarizer:
         for row, ((text, lang, _), extract) in enumerate(zip(documents, extracts, strict=True)):
             if extract.spans:
                 input_format, headline = writer.format_for(lang), headlines[row] if headlines else None
-                for spans, read in writer.parts(text, extract.spans, self.extractor is not None, headline, lang):
+                divided = self.in_parts or self.extractor is not None
+                for spans, read in (
+                    writer.parts(text, extract.spans, self.extractor is not None, headline, lang)
+                    if divided
+                    else [(extract.spans, input_format.source_text(text, headline))]
+                ):
                     by_format.setdefault((input_format, lang == "en"), []).append(
                         Part(row, spans, read, self.extractor is not None)
                     )

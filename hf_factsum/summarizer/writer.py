@@ -115,6 +115,9 @@ class Writer:
         lacking = [each for each in letters if not each.isascii() and unknown in self.tokenizer.encode(each)]
         return sum(letters[each] for each in lacking) <= _MOST_UNKNOWN * letters.total()
 
+    def shortened(self, texts: Sequence[str]) -> list[bool]:
+        return [source.shortened for source in self.input_format.encode_sources(self.tokenizer, texts)]
+
     def parts(
         self, text: str, spans: list[Span], scattered: bool, headline: str | None, lang: str
     ) -> Iterator[tuple[list[Span], str]]:

@@ -35,7 +35,7 @@ class Card:
 
     Attributes:
         methods: Those of model_cards/methods.jinja that trained the model, in order.
-        base_model: With `dataset`, a Hub id, or None for what was local.
+        base_model: With the data sets of training and of `measures`, a Hub id, or None for what was local.
         measured_on: A sentence on the rows and the judge behind `measures`.
     """
 
@@ -43,6 +43,7 @@ class Card:
     base_model: str | None = None
     languages: list[str] = field(default_factory=list)
     dataset: str | None = None
+    measured_dataset: str | None = None
     license: str | None = None
     tags: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
@@ -63,8 +64,8 @@ class Card:
         results = [
             EvalResult(
                 task,
-                self.dataset or "private",
-                self.dataset or "Private data",
+                self.measured_dataset or "private",
+                self.measured_dataset or "Private data",
                 each.key,
                 round(each.value, 4),
                 metric_name=each.label,

@@ -1,6 +1,7 @@
 """Puts a saved model on the Hub, with its card and the wheel that the card installs."""
 
-from dataclasses import fields
+from collections.abc import Iterable
+from dataclasses import fields, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,7 +11,6 @@ from transformers import Seq2SeqTrainingArguments, Trainer
 from hf_factsum.checkpoints import adapter_settings, save_pretrained
 from hf_factsum.data.columns import DOCUMENT, column_values
 from hf_factsum.data.files import write_text
-from hf_factsum.errors import InputError
 from hf_factsum.model_files import EXTRACTOR, LOADED_WITH_A_MODEL, shareable_files
 from hf_factsum.seq2seq.models import inner_model, learns_prompts
 from hf_factsum.text.language import main_languages
@@ -30,17 +30,29 @@ def push_model(
     private: bool,
     token: str | None = None,
     kept_in: object = None,
+    names: Iterable[str] | None = None,
     **commit: Any,
 ) -> tuple[str, Any]:
     """The repo's full id, and the commit. A repo that exists keeps its visibility."""
     kept = f"The model is in {kept_in}." if kept_in else ""
     with hub_api(f"upload to {check_repo_id(repo_id)}", token, kept) as api:
+        files, card = shareable_files(folder, names), _with_known_ids(api, card)
         repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
         if commit.get("revision"):
             api.create_branch(repo_id, branch=commit["revision"], exist_ok=True)
-        files = shareable_files(folder) | {"README.md": card.render(folder, repo_id).encode(), WHEEL: build_wheel()}
+        files |= {"README.md": card.render(folder, repo_id).encode(), WHEEL: build_wheel()}
         replaces = [*LOADED_WITH_A_MODEL, f"{EXTRACTOR}/*", "hf_factsum-*.whl"]
         return repo_id, upload(api, repo_id, files, replaces=replaces, **commit)
+
+
+def _with_known_ids(api: Any, card: Card) -> Card:
+    """The path of a folder that has since been moved looks like a Hub id."""
+    kinds = {"base_model": "model", "dataset": "dataset", "measured_dataset": "dataset"}
+    names = {key: getattr(card, key) for key in kinds}
+    unknown: dict[str, Any] = {
+        key: None for key, name in names.items() if name and not api.repo_exists(name, repo_type=kinds[key])
+    }
+    return replace(card, **unknown)
 
 
 class Publishing(Trainer):
@@ -86,9 +98,8 @@ class Publishing(Trainer):
             if not self.is_world_process_zero():
                 return None
             adapter = adapter_settings(temporary)
-            if adapter and not public_name(adapter["base_model_name_or_path"]):  # nobody else has its base
-                if learns_prompts(self.model):
-                    raise InputError("A learned prompt can be shared only if its base model is on the Hub.")
+            # Nobody else has a local base.
+            if adapter and not public_name(adapter["base_model_name_or_path"]) and not learns_prompts(self.model):
                 folder = folder / "merged"
                 save_pretrained(folder, *self.load_model(temporary, None, args, None))
             self.hub_model_id, commit = push_model(
@@ -131,6 +142,7 @@ class Publishing(Trainer):
             base_model=public_name(inner_model(self.model).name_or_path),
             languages=_listed(language) or main_languages(documents),
             dataset=public_name(dataset),
+            measured_dataset=public_name(dataset),
             license=license,
             tags=_listed(tags),
             settings=settings | {"steps": state.global_step},

@@ -82,6 +82,7 @@ class MethodTrainer(Publishing):
         self.model_accepts_loss_kwargs = False
         if self.is_fsdp_enabled:
             sharding.check_plugin(self.accelerator.state.fsdp_plugin)
+            self.model.to(args.device)  # `Trainer` leaves that to FSDP, and the data is prepared before
         self._tallies: dict[bool, Tally] = defaultdict(Tally)  # for training and for evaluation
         self._evaluated_rows = 0
         self.checker = {"fast": True, **(checker or {})}

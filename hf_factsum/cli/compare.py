@@ -1,0 +1,70 @@
+"""`hf-factsum compare`."""
+
+import json
+from argparse import Namespace
+from dataclasses import asdict
+from typing import Any
+
+from datasets import Dataset
+
+from hf_factsum.analysis.comparison import compare
+from hf_factsum.cli.common import build_scorers, saved_progress
+from hf_factsum.data.files import write_text
+from hf_factsum.data.reading import read_dataset
+from hf_factsum.data.writing import check_outputs, check_rows_file, write_dataset
+from hf_factsum.errors import InputError, unknown
+from hf_factsum.runner.schema import generation_options
+from hf_factsum.scorers.checker import FactChecker
+from hf_factsum.settings import parse_setting
+
+_COLUMN = "column:"
+
+
+def main(args: Namespace) -> int:
+    data = read_dataset(args.input, args.split)
+    if args.rows is not None:
+        if args.rows < 1:
+            raise InputError(f"--rows must be at least 1, not {args.rows}.")
+        data = data.select(range(min(args.rows, len(data))))
+    systems = _systems(args.systems, data)
+    check_outputs(
+        [args.output, args.html], [args.input, *(each for each in systems.values() if isinstance(each, str))]
+    )
+    check_rows_file(args.output)
+    decoding = dict(map(parse_setting, args.decode))
+    generation_options({key: value for key, value in decoding.items() if key != "max_source_tokens"})
+    with saved_progress(args, data) as cache_dir:
+        comparison = compare(
+            data,
+            systems,
+            baseline=args.baseline,
+            metrics=list(build_scorers(args.metric, args).values()) or None,
+            judge=FactChecker(args.lang, args.fast, args.judge),
+            lang=args.lang,
+            document_column=args.document_column,
+            summary_column=args.summary_column,
+            cache_dir=cache_dir,
+            **decoding,
+        )
+        if args.output:
+            write_dataset(comparison.rows(), args.output)
+        if args.html:
+            write_text(args.html, comparison.html())
+    print(json.dumps(asdict(comparison.table)) if args.json else comparison)
+    return 0
+
+
+def _systems(entries: list[str], data: Dataset) -> dict[str, Any]:
+    """Each is `SYSTEM` or `NAME=SYSTEM`."""
+    systems: dict[str, Any] = {}
+    for entry in entries:
+        name, named, system = entry.partition("=")
+        if not named or "/" in name:  # a path may hold the sign too
+            name = system = entry
+        if name in systems:
+            raise InputError(f"Two systems are called {name!r}. Name them, as in first=runs/a second=runs/b.")
+        column = system.removeprefix(_COLUMN)
+        if column != system and column not in data.column_names:
+            raise unknown("column", column, data.column_names)
+        systems[name] = system if column == system else data[column][:]
+    return systems
