@@ -16,12 +16,13 @@ def main():
     parser.add_argument("data", nargs="+")
     parser.add_argument("--rows", type=int, default=100)
     parser.add_argument("--sample", type=int, help="print this many counterfactuals from each file instead")
+    parser.add_argument("--skip", type=int, default=0)
     args = parser.parse_args()
     pipeline = load_pipeline(ENGLISH_PIPELINE)
     list(pipeline.pipe(["Ann Lee won."]))
     print(hardware("cpu"))
     for path in args.data:
-        data = read_dataset(path).select(range(args.rows))
+        data = read_dataset(path).take(args.skip + args.rows).skip(args.skip)
         made, ours = timed(lambda data=data: make_counterfactuals(data, 1), "cpu")
         if args.sample:
             for row in [row for row in made if row["edits"]][: args.sample]:

@@ -21,6 +21,7 @@ from hf_factsum import (
     read_dataset,
 )
 from hf_factsum.analysis.correlation import auc
+from hf_factsum.counterfactuals.edits import KINDS
 from hf_factsum.dasum.arguments import SIGNALS
 from hf_factsum.hardware import default_device
 
@@ -93,18 +94,21 @@ def main():
     with TemporaryDirectory() as folder:
         if args.step:
             return time_step(build(args, args.signals[0], folder, train))
-        negatives, checker = make_counterfactuals(held_back, 1, true_arcs=4, false_arcs=2), FactChecker(fast=True)
-        print("| Signal | Head's AUC | Checker's score | Unsupported, % | ROUGE-L | Words |\n" + "| --- " * 6 + "|")
+        # A `not` is the easiest edit to see, and in XSum the most common.
+        kinds = (KINDS, [kind for kind in KINDS if kind != "negation"])
+        negatives = [make_counterfactuals(held_back, 1, kinds=each, true_arcs=4, false_arcs=2) for each in kinds]
+        checker = FactChecker(fast=True)
+        print("| Signal | Head's AUC | Without negations | Checker's score | Unsupported, % | ROUGE-L | Words |")
         for signal in args.signals:
             trainer = build(args, signal, folder, train)
             trainer.train()
-            plain = negatives.select_columns(["document"])
+            plain = held_back.select_columns(["document"])
             written = trainer.summaries_of(trainer.predict(plain).predictions, plain)
             checked = checker.score(written, held_back["document"][:])
             rouge = get_scorer("rougeL")(written, references=held_back["summary"][:])
             means = [100 * fmean(checked["factsum"]), 100 - 100 * fmean(checked["supported"]), 100 * fmean(rouge)]
             cells = [f"{value:.1f}" for value in (*means, fmean(len(text.split()) for text in written))]
-            print("|", " | ".join([signal, head_auc(trainer, negatives), *cells]), "|", flush=True)
+            print("|", " | ".join([signal, *(head_auc(trainer, each) for each in negatives), *cells]), "|", flush=True)
     return None
 
 

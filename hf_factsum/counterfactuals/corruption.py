@@ -57,6 +57,7 @@ class Corruptible:
     def edits(self, source: Source | None, random: Random) -> list[Edit]:
         """Each kind is as likely as any other that is possible. A sentence gets one edit: two might cancel."""
         possible = [*self._rewrites, *(e for each in self.mentions if source for e in source.swaps(self.text, each))]
+        possible = [edit for edit in possible if not english.is_weak(edit)] or possible
         chosen: list[Edit] = []
         while possible and len(chosen) < self._settings.max_edits:
             kind = random.choice(sorted({edit.kind for edit in possible}))

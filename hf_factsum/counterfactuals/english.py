@@ -11,10 +11,10 @@ from hf_factsum.text.numbers import DATE_OF, NUMBER_OF
 
 # Only swaps that leave the verb's agreement alone. `they` and `their` can mean one person, so nothing becomes them.
 _PRONOUNS = {
-    **{"he": ("she",), "she": ("he",), "him": ("her",), "her": ("him",), "them": ("him", "her")},
+    **{"he": ("she",), "she": ("he",), "him": ("her",), "her": ("him",), "they": ("we",), "them": ("us",)},
     **{"his": ("hers",), "hers": ("his",), "himself": ("herself",), "herself": ("himself",)},
 }
-_POSSESSIVES = {"his": ("her",), "her": ("his",), "their": ("his", "her")}
+_POSSESSIVES = {"his": ("her",), "her": ("his",), "their": ("our",)}
 NOT = {"not", "n't", "n’t"}
 _UNCONTRACTED = {"wo": "will", "ca": "can", "sha": "shall"}
 # With these, a negation is ungrammatical or changes nothing.
@@ -39,8 +39,6 @@ _VOWEL = regex.compile(r"(?!Eu|U[A-Zgkr.]|Uni|Uta|[Oo]ne\b)[AEIOUaeiou]|[FHLMNRS
 def rewrites(doc: Any) -> Iterator[Edit]:
     """Every pronoun swap and negation that the text allows."""
     for token in doc:
-        if token.lower_ == "them" and token.head.lower_ in ("of", "among", "between"):
-            continue
         if token.tag_ in ("PRP", "PRP$"):
             for new in (_POSSESSIVES if token.dep_ == "poss" else _PRONOUNS).get(token.lower_, ()):
                 yield Edit("pronoun", token.idx, token.idx + len(token), token.text, cased_like(token.text, new))
@@ -68,6 +66,11 @@ def _negation(auxiliary: Any) -> Iterator[Edit]:
         yield Edit("negation", start, start + len(text), text, text + ("not" if auxiliary.lower_ == "can" else " not"))
 
 
+def is_weak(edit: Edit) -> bool:
+    """What may happen also may not."""
+    return edit.kind == "negation" and edit.new.lower().startswith(("may", "might"))
+
+
 def mentions(doc: Any) -> Iterator[Mention]:
     """It needs only the entities, and so also serves other languages' pipelines."""
     text = doc.text
@@ -89,7 +92,9 @@ def mentions(doc: Any) -> Iterator[Mention]:
             elif not (definite and following is not None and following.is_alpha and not following.is_stop):
                 # In `the London club`, the article says nothing about the name.
                 full = entity.label_ == "PERSON" and " " in name[1]
-                yield Mention("entity", start, end, name[1], (entity.label_, definite, full))
+                yield Mention(
+                    "entity", start, end, name[1], (entity.label_, definite, full), entity.label_ in ("GPE", "LOC")
+                )
 
 
 def _form(token: Any, entity: Any, text: str, kind: Kind) -> Hashable:

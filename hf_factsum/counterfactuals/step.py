@@ -119,7 +119,7 @@ def _corrupted(
     openings = [source[:_SOURCE_CHARACTERS] for source in needed]
     docs = with_entities(pipeline, openings, processes) if pipeline and lang != "cs" else [None] * len(needed)
     sources = {
-        source: Source(source, find_mentions(opening, lang, doc))
+        source: Source(source, find_mentions(opening, lang, doc), lang)
         for source, opening, doc in zip(needed, openings, docs, strict=True)
     }
     rows = []

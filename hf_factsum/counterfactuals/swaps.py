@@ -1,5 +1,6 @@
 """Swaps a name, date or number for another of the source's, where that makes the summary false."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -20,6 +21,7 @@ _OR_MORE, _OR_LESS = regex.compile(r"\+| (or|a) (more|older|over|víc)"), regex.
 _ABOUT = regex.compile(
     r"(?i)\b(about|around|nearly|almost|some|roughly|asi|zhruba|téměř|kolem|přibližně|skoro) (\p{Lu}{0,2}\W)?$"
 )
+_WHERE = regex.compile(r"(?i)(\b(in|of|across|near|\w+ern|south|north|east|west)|,) (the )?$")
 _CLEARLY_OTHER = 1.3  # times a round figure
 _LISTED = r"(?:,|\W{0,2} (?:and|or|in|of|a|i|nebo|v|ve)|) \(?(?:the )?"
 _STEM = 4  # letters
@@ -36,43 +38,52 @@ class Mention(NamedTuple):
     end: int
     text: str
     form: Hashable  # what a replacement must share to be of the same type and to fit the sentence
+    is_place: bool = False
 
 
 class Source:
-    def __init__(self, text: str, mentions: Sequence[Mention]) -> None:
-        self._text = text
-        forms: dict[str, set[Hashable]] = {}
+    def __init__(self, text: str, mentions: Sequence[Mention], lang: str) -> None:
+        self._text, self._lang, self._counts = text, lang, Counter(mention.text for mention in mentions)
+        self._forms: dict[str, set[Hashable]] = {}
         for mention in mentions:
-            forms.setdefault(mention.text, set()).add(mention.form)
-        # A name that is taken for two kinds of thing is often neither.
-        self._doubtful = {each.text for each in mentions if each.kind == "entity" and len(forms[each.text]) > 1}
-        self._forms = forms
+            self._forms.setdefault(mention.text, set()).add(mention.form)
 
     def swaps(self, summary: str, mention: Mention) -> list[Edit]:
         old, before, after = mention.text, summary[: mention.start], summary[mention.end :]
-        if mention.kind == "entity" and self._forms.get(old, {mention.form}) != {mention.form}:
+        is_name = mention.kind == "entity"
+        # If the source lacks the old words, the new ones may be its own for the same thing. Czech ones just inflect.
+        if self._lang != "cs" and not (self._forms.get(old) == {mention.form} if is_name else self._says(words(old))):
             return []
-        context = words(before[-40:])[-1:], words(after[:40])[:1]
-        return [
-            Edit(
-                mention.kind,
-                mention.start,
-                mention.end,
-                old,
-                new if mention.kind == "entity" else cased_like(old, new),
-            )
+        if mention.is_place and _WHERE.search(before[-20:]):
+            return []  # the source's other places mostly lie in this one
+        left, right = words(before[-40:])[-1:], words(after[:40])[:1]
+        found = [
+            new
             for new, forms in self._forms.items()
             if mention.form in forms
-            and new not in self._doubtful
             and _differs(old, new, before[-20:], after[:12], mention.kind)
-            and not _has(words(summary), words(new))
-            and not (all(context) and " ".join(["", *context[0], *words(new), *context[1], ""]) in self._words)
-            and not (mention.kind == "entity" and self._side_by_side(old, new))
+            and _spaced(words(new)) not in _spaced(words(summary))
+            and not (left and right and self._says([*left, *words(new), *right]))
+            and not (is_name and (self._is_doubtful(new) or self._side_by_side(old, new)))
         ]
+        if is_name:  # one that is found twice is seldom mistyped
+            found = [new for new in found if self._counts[new] > 1] or found
+        return [
+            Edit(mention.kind, mention.start, mention.end, old, new if is_name else cased_like(old, new))
+            for new in found
+        ]
+
+    def _is_doubtful(self, name: str) -> bool:
+        """Taken for two kinds of thing, a dateline, or a word that only has a capital."""
+        is_word = name.istitle() and self._counts[name] == 1 and f" {name.split()[0].lower()} " in self._text
+        return len(self._forms[name]) > 1 or (name.isupper() and len(name) > 5) or is_word
+
+    def _says(self, phrase: list[str]) -> bool:
+        return _spaced(phrase) in self._words
 
     @cached_property
     def _words(self) -> str:
-        return " ".join(["", *words(self._text), ""])
+        return _spaced(words(self._text))
 
     def _side_by_side(self, old: str, new: str) -> bool:
         """As in a list or an address, where what is said of one is mostly true of the other."""
@@ -91,8 +102,8 @@ def _places(text: str, part: str) -> list[int]:
     return places[:-1]
 
 
-def _has(text: list[str], part: list[str]) -> bool:
-    return " ".join(["", *part, ""]) in " ".join(["", *text, ""])
+def _spaced(tokens: list[str]) -> str:
+    return " ".join(["", *tokens, ""])
 
 
 def _differs(old: str, new: str, before: str, after: str, kind: Kind) -> bool:
