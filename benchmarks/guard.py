@@ -21,7 +21,7 @@ JUDGE = "facebook/bart-large-mnli"
 class Judge(Scorer):
     """The document is the premise, cut so that both texts fit 1,024 tokens. An empty summary fails."""
 
-    keys = ("factsum", "supported")
+    keys, checkpoint = ("entailment", "supported"), JUDGE
 
     def __init__(self):
         self.model = load(AutoModelForSequenceClassification, JUDGE).to(default_device())
