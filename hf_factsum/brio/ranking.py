@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pyarrow as pa
 from datasets import Dataset
+from pyarrow import compute
 
 from hf_factsum.brio.columns import CANDIDATES, RANKS, SCORES, SUPPORTED
 from hf_factsum.data.columns import column_values, dataset_columns, without
 from hf_factsum.data.tables import with_columns
 from hf_factsum.errors import InputError
-from hf_factsum.scorers.dataset import score_dataset, scored_columns
+from hf_factsum.scorers.dataset import score_table, scored_columns
 from hf_factsum.scorers.registry import ScorerLike, get_scorer
 
 logger = logging.getLogger(__name__)
@@ -52,17 +53,15 @@ def rank_candidates(
     scorer = get_scorer(by)
     columns = dataset_columns(data, document=document_column, summary=summary_column)
     require_candidates(data)
-    scored = score_dataset(
+    scored = score_table(
         data, scorer, CANDIDATES, *scored_columns(data, columns), name="Ranking candidates", cache_dir=cache_dir
     )
-    scores = scored[scorer.keys[0]]
-    added = {
-        RANKS: pa.array([dense_ranks([-score for score in row]) for row in scores], pa.list_(pa.int32())),
-        SCORES: pa.array(scores, pa.list_(pa.float64())),
-    }
-    if verdicts := scored.get("supported"):
-        added[SUPPORTED] = pa.array([list(map(bool, row)) for row in verdicts], pa.list_(pa.bool_()))
+    scores = scored[scorer.keys[0]].cast(pa.list_(pa.float64()))
+    ranks = (dense_ranks([-score for score in row.as_py()]) for row in scores)
+    added = {RANKS: pa.array(ranks, pa.list_(pa.int32()), size=len(scores)), SCORES: scores}
+    if "supported" in scored.column_names:
+        added[SUPPORTED] = scored["supported"].cast(pa.list_(pa.bool_()))
         logger.info(
-            f"{sum(map(sum, verdicts)) / max(1, sum(map(len, verdicts))):.0%} of the candidates are supported."
+            f"{compute.mean(compute.list_flatten(added[SUPPORTED])).as_py() or 0:.0%} of the candidates are supported."
         )
     return with_columns(without(data, SUPPORTED), pa.table(added))

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from datasets import Dataset
+from pyarrow.compute import list_flatten
 
 from hf_factsum.data.columns import DOCUMENT, SEEN_SOURCE, SUMMARY, column_values, missing_column, require_text
 from hf_factsum.data.steps import Columns, run_step
@@ -20,7 +22,12 @@ def scored_columns(data: Dataset, columns: Mapping[str, str]) -> tuple[str, str 
     return SEEN_SOURCE if SEEN_SOURCE in data.column_names else columns[DOCUMENT], columns.get(SUMMARY)
 
 
-def score_dataset(
+def score_dataset(data: Dataset, scorer: Scorer, summaries: str, *texts: str | None, **options: Any) -> Columns:
+    """`score_table` as lists, which take several times the memory."""
+    return dict(score_table(data, scorer, summaries, *texts, **options).to_pydict())
+
+
+def score_table(
     data: Dataset,
     scorer: Scorer,
     summaries: str,
@@ -29,7 +36,7 @@ def score_dataset(
     *,
     name: str,
     cache_dir: str | Path | None = None,
-) -> Columns:
+) -> pa.Table:
     """The scores under each key. Where the column `summaries` holds a list for each row, so do they."""
     reads = {_SUMMARIES: summaries}
     if sources is not None:
@@ -67,6 +74,6 @@ def score_dataset(
         settings=scorer.settings,
         cache_dir=cache_dir,
     )
-    table = scored.select_columns(list(scorer.keys)).with_format(None)[:]
-    places = order.argsort().tolist()
-    return {key: [values[place] if nested else values[place][0] for place in places] for key, values in table.items()}
+    table = scored.select_columns(list(scorer.keys)).with_format("arrow")[:]
+    table = table if len(first_rows) == len(data) else table.take(order.argsort())
+    return table if nested else pa.table({key: list_flatten(table[key]) for key in scorer.keys})
