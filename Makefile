@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEER := .peers/transformers-4
+OLDEST := .peers/transformers-5.17
 SITE = $$($(1)/bin/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 
-.PHONY: quickstart test lint test-checkpoints peers
+.PHONY: quickstart test test-oldest lint test-checkpoints peers
 
 quickstart: .venv/installed
 	$(BIN)/hf-factsum run quickstart --overwrite
@@ -14,6 +15,10 @@ test: .venv/installed peers
 # Everything, with the large checkpoints too.
 test-checkpoints: .venv/installed peers
 	$(BIN)/pytest
+
+# The same with the oldest transformers that is supported, and the Hub client that it needs.
+test-oldest: .venv/installed peers $(OLDEST)/installed
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTHONPATH=$(CURDIR)/$(OLDEST) $(BIN)/pytest -m "not slow"
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -42,4 +47,8 @@ $(PEER)/installed: | .venv/installed
 		micromamba create --yes --quiet --no-deps --channel conda-forge --prefix $(CURDIR)/.peers/english \
 			spacy-model-en_core_web_sm=3.8 && echo $(CURDIR)/.peers/english > $(call SITE,.venv)/english.pth; \
 	else $(BIN)/python -m spacy download en_core_web_sm; fi
+	touch $@
+
+$(OLDEST)/installed: | .venv/installed
+	$(BIN)/pip install --quiet --target $(OLDEST) --no-deps "transformers==5.17.*" "huggingface_hub<2" httpx httpcore h11 anyio
 	touch $@

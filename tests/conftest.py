@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import subprocess
 import venv
 from pathlib import Path
@@ -36,7 +37,9 @@ def peer():
 
     def call(function, requests):
         command = [python, ROOT / "tests/peer.py", function]
-        result = subprocess.run(command, input=json.dumps(requests), capture_output=True, text=True)
+        result = subprocess.run(
+            command, input=json.dumps(requests), capture_output=True, text=True, env=os.environ | {"PYTHONPATH": ""}
+        )
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout.splitlines()[-1])
 
