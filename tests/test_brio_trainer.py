@@ -232,7 +232,7 @@ def test_the_saved_model_keeps_its_format_cache_and_dropout(build, ranked, tmp_p
     saved = json.loads((tmp_path / "out/config.json").read_text())
     assert (saved["use_cache"], saved["dropout_rate"]) == (True, 0.5)
     tokenizer = AutoTokenizer.from_pretrained(tmp_path / "out")
-    assert InputFormat.saved_in(None, tokenizer) == InputFormat("today ", False, None, 12, 14)
+    assert InputFormat.saved_in(None, tokenizer) == InputFormat("today ", False, None, 12, 14, False)
     rows = generate_candidates(AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "out"), tokenizer, ranked, 2)
     assert max(len(text.split()) for text in rows["seen_source"]) == 9
 

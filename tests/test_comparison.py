@@ -30,6 +30,30 @@ def test_surface_measures_by_hand():
     }
 
 
+@pytest.mark.parametrize(
+    ("summary", "counts"),
+    [
+        ("- Ann Lee won.\n- Supporters stayed.", (1, 0)),
+        ("Ann Lee said “we won.” The team left.", (1, 0)),
+        ("Apple shares fell.", (1, 0)),
+        ("They met in Berlin Tuesday.", (1, 1)),
+    ],
+)
+def test_names_are_counted_however_a_summary_is_laid_out(summary, counts):
+    measured = Surface("Ann Lee of Apple won in Berlin. The fans stayed.", "en").measure(summary)
+    assert (measured["supported_details"], measured["unsupported_details"]) == counts
+
+
+def test_a_file_is_never_mistaken_for_its_references(tmp_path):
+    data = Dataset.from_dict({"document": ["Ann won.", "Bo won."], "summary": ["Ann did.", "Bo did."]})
+    data.add_column("prediction", ["Ann left.", "Ann won."]).to_csv(tmp_path / "all.csv")
+    (tmp_path / "lines.txt").write_text("Ann left.\r\nAnn won.\r\n")
+    with pytest.raises(InputError, match="are the references"):
+        compare(data, [str(tmp_path / "all.csv")], judge=has_ann)
+    result = compare(data, [f"{tmp_path}/all.csv:prediction", f"{tmp_path}/lines.txt"], judge=has_ann, max_rows=1)
+    assert list(result.summaries.values()) == [["Ann left."]] * 2
+
+
 def test_intervals_agree_with_scipy_and_count_a_document_once():
     before, after = np.random.default_rng(1).normal(size=(2, 300)).tolist()
     documents = list(map(str, range(300)))
@@ -70,12 +94,12 @@ def test_a_checkpoints_own_decoding_does_not_count(tmp_path, data, model, model_
     model.generation_config.update(
         num_beams=2, min_length=9, length_penalty=3.0, repetition_penalty=2.0, max_length=14
     )
-    for part in (model, tokenizer):
-        part.save_pretrained(tmp_path)
+    Summarizer(model, tokenizer, guard=False, min_length=7, encoder_no_repeat_ngram_size=1).save_pretrained(tmp_path)
     options = {"max_source_tokens": 12, "max_new_tokens": 8}
     result = compare(data, [model_dir, str(tmp_path)], judge=FactChecker("en", model=nli_dir), **options)
     ids = tokenizer(data["document"][:], truncation=True, max_length=12, padding=True, return_tensors="pt")
     same = {"num_beams": 4, "min_length": 0, "length_penalty": 1, "repetition_penalty": 1.0, "no_repeat_ngram_size": 3}
+    model = type(model).from_pretrained(model_dir)
     expected = tokenizer.batch_decode(
         model.generate(**ids, **same, max_new_tokens=8), skip_special_tokens=True, clean_up_tokenization_spaces=False
     )
@@ -150,6 +174,7 @@ def test_pairs_go_out_blinded_and_their_labels_come_back(compared, tmp_path, cap
     with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
         archive.writestr("a.jsonl", annotator(["Perfect"], ["EntE"]))
         archive.writestr("b.jsonl", annotator(["sufficient"], ["Incorrect"]))
+        archive.writestr("admin.jsonl", "")
         archive.writestr("unknown.jsonl", annotator([], []))
     capsys.readouterr()
     assert not main(
@@ -166,7 +191,7 @@ def test_pairs_go_out_blinded_and_their_labels_come_back(compared, tmp_path, cap
     tally = json.loads(capsys.readouterr().out)
     old, lead, same = tally["systems"].values()
     assert (old["Incorrect"], old["EntE"], lead["Perfect"], lead["Factual"], lead["pairs"]) == (1, 0.5, 0.5, 1, 4)
-    assert (same, tally["annotators"], tally["unlabelled"], tally["agreement"]["factual"]) == (lead, 2, 6, 1)
+    assert (same, tally["annotators"], tally["left_out"], tally["agreement"]["factual"]) == (lead, 2, 0, 1)
     assert not main(["correlate", str(tmp_path / "labelled.jsonl"), "--metric", "rouge1", "--json"])
     assert json.loads(capsys.readouterr().out)["metrics"]["rouge1"]["auc"]["value"] == 1
 
@@ -189,7 +214,7 @@ def test_the_verdict_is_plain():
 
     assert said(unsupported=[1] * 40) == "This run made the model worse: unsupported summaries went from 50% to 100%."
     assert said().startswith("This run did not make the model more factual")
-    assert "could be chance" in said(unsupported=[0] + [1] * 19 + [0] * 20)
+    assert "could be chance" in said(unsupported=[0] * 5 + [1] * 15 + [0] * 20)
     bought = said(
         unsupported=[0] * 40,
         rougeL=[0.15] * 40,

@@ -55,6 +55,7 @@ def test_a_recipe_saves_the_model_that_it_reports_on(run, tmp_path, model, recip
     assert {"unsupported", "rougeL", "words", "copied_bigrams"} <= json.loads(output)["table"]["changes"][
         "After"
     ].keys()
+    assert ("flatters" in (folder / "README.md").read_text()) == (recipe != "finetune")
     assert (folder / "_run/report.html").read_text().count("data:image/svg") == 1 + trainings
     assert len(json.loads((folder / "_run/training_log.json").read_text())) == trainings
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -33,6 +34,7 @@ from hf_factsum.text.words import plain
 GRADES = ("Perfect", "Sufficient", "Incorrect")  # the thesis's; the first two are factual
 ERROR_KINDS = ("PredE", "EntE", "CircE", "CorefE", "OtherE")  # Pagnoni et al.'s, as in DASum's section 4.5
 _COLOURS = ("#14683a", "#865300", "#a81d1d", *["#3b4a63"] * len(ERROR_KINDS))
+_ADDED = (LABEL, "factual_share", "annotations")
 Marks = dict[str, list[str]]  # one annotator's labels, by the pair's text
 
 
@@ -50,6 +52,7 @@ def blinded_pairs(rows: Dataset, documents: int | None = None, seed: int = 0) ->
     """doccano's rows, shuffled, for every system's summary of that many documents. Equal summaries come once."""
     if documents is not None and documents < 1:
         raise InputError(f"The number of documents must be at least 1, not {documents}.")
+    require_free(rows, _ADDED)  # now, rather than when the labelling is done
     by_document: dict[int, set[str]] = {}
     for text in _texts(rows):
         by_document.setdefault(stable_hash(seed, text.partition("\n\nDOCUMENT\n")[2]), set()).add(text)
@@ -78,7 +81,11 @@ def _annotators(path: Path) -> Iterator[tuple[str, Dataset]]:
     try:
         with ZipFile(path) as archive, TemporaryDirectory() as folder:
             for name in sorted(archive.namelist()):
-                if name.endswith((".jsonl", ".json")) and not Path(name).name.startswith("."):
+                if (
+                    name.endswith((".jsonl", ".json"))
+                    and not Path(name).name.startswith(".")
+                    and archive.read(name).strip()
+                ):
                     yield f"{path}/{name}", read_dataset(archive.extract(name, folder))
     except BadZipFile as error:
         raise InputError(f"{path} is not a whole zip file.") from error
@@ -98,7 +105,10 @@ def _marks(name: str, rows: Dataset) -> Marks:
         if labels and labels[0] in ERROR_KINDS:
             labels.insert(0, GRADES[-1])
         if sum(label in GRADES for label in labels) > 1 or (len(labels) > 1 and labels[0] != GRADES[-1]):
-            raise InputError(f"{name}, row {number}: the labels {' and '.join(labels)} contradict each other.")
+            raise InputError(
+                f"{name}, row {number}: the labels {' and '.join(labels)} contradict each other. "
+                "If annotators shared their labels in doccano, switch that off."
+            )
         if labels and marks.setdefault(plain(str(row["text"])), labels) != labels:
             raise InputError(f"{name}, row {number}: this pair has other labels above. Give each annotator a file.")
     return marks
@@ -120,7 +130,7 @@ class Tally:
     """The thesis's Table 7.7. Each pair counts once, shared among its annotators' labels."""
 
     annotators: int
-    unlabelled: int
+    left_out: int  # labelled pairs whose document has other summaries that are not
     systems: dict[str, dict[str, float]]  # `pairs`, and the share of each label and of `Factual`
     agreement: dict[str, float | None]  # on the `grade`, and on whether it is `factual`
 
@@ -133,12 +143,13 @@ class Tally:
         ]
         alphas = ", ".join(f"{value:.2f} on {key}" for key, value in self.agreement.items() if value is not None)
         said = f"Agreement (Krippendorff's alpha): {alphas}." if alphas else "Agreement cannot be measured."
-        return f"{aligned(lines)}\n\nAnnotators: {self.annotators}. Rows without a label: {self.unlabelled:,}. {said}"
+        left_out = f" Left out {self.left_out:,} pairs whose document is not finished." * bool(self.left_out)
+        return f"{aligned(lines)}\n\nAnnotators: {self.annotators}. {said}{left_out}"
 
 
 def labelled_rows(rows: Dataset, annotators: Mapping[str, Marks]) -> tuple[Dataset, Tally]:
     """The rows that anyone labelled, with `label` (1 if most found it factual), `factual_share` and `annotations`."""
-    require_free(rows, (LABEL, "factual_share", "annotations"))
+    require_free(rows, _ADDED)
     texts = list(map(plain, _texts(rows)))
     for name, marks in annotators.items():
         if strangers := len(marks.keys() - set(texts)):
@@ -153,9 +164,15 @@ def labelled_rows(rows: Dataset, annotators: Mapping[str, Marks]) -> tuple[Datas
 
     names = list(map(str, column_values(rows, "system"))) if "system" in rows.column_names else ["All"] * len(rows)
     kinds = ERROR_KINDS * any(len(labels) > 1 for own in found for labels in own)
+    # Systems are compared on the same documents: those with a label for every summary.
+    documents = [text.partition(" DOCUMENT ")[2] for text in texts]
+    unfinished = {document for document, text in zip(documents, texts, strict=True) if not given[text]}
+    counted = [documents[row] not in unfinished for row in kept]
+    if not any(counted):
+        raise InputError("No document has a label for each of its summaries yet, so the systems cannot be compared.")
     systems = {}
-    for name in dict.fromkeys(names):
-        own = [each for each, other in zip(found, names, strict=True) if other == name]
+    for name in dict.fromkeys(compress(names, counted)):
+        own = [each for each, other in compress(zip(found, names, strict=True), counted) if other == name]
         share = {
             label: fmean(fmean(label in labels for labels in each) for each in own) for label in (*GRADES, *kinds)
         }
@@ -163,6 +180,6 @@ def labelled_rows(rows: Dataset, annotators: Mapping[str, Marks]) -> tuple[Datas
         systems[name] = {"pairs": len(own), **grades, "Factual": 1 - grades[GRADES[-1]], **share}
     units = [[labels[0] for labels in own] for own in given.values()]
     alphas = {"grade": agreement(units), "factual": agreement([each != GRADES[-1] for each in unit] for unit in units)}
-    added = {LABEL: [int(share > 0.5) for share in shares], "factual_share": shares, "annotations": found}
-    tally = Tally(sum(map(bool, annotators.values())), len(texts) - len(kept), systems, alphas)
+    added = dict(zip(_ADDED, ([int(share > 0.5) for share in shares], shares, found), strict=True))
+    tally = Tally(sum(map(bool, annotators.values())), counted.count(False), systems, alphas)
     return with_columns(rows, pa.table(added)), tally

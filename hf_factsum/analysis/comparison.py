@@ -22,6 +22,7 @@ from hf_factsum.scorers.checker import FactChecker, SentenceVerdict, Verdict
 from hf_factsum.scorers.dataset import score_dataset
 from hf_factsum.scorers.registry import ScorerLike, get_scorer
 from hf_factsum.scorers.rouge import Rouge
+from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.text.language import check_language
 from hf_factsum.uploads import public_name
 
@@ -66,6 +67,8 @@ def compare(
     lang: str | None = None,
     document_column: str | None = None,
     summary_column: str | None = None,
+    max_rows: int | None = None,
+    note: str = "",
     cache_dir: str | Path | None = None,
     **decoding: Any,
 ) -> Comparison:
@@ -78,6 +81,7 @@ def compare(
         baseline: The system that the others are measured against. Default: the first.
         metrics: Scorers for the table. Default: ROUGE, where there are references.
         judge: The scorer that says what is unsupported: by its key `supported`, or else under 0.5.
+        note: Goes above the table.
         decoding: `max_source_tokens` and options for `generate`, for every model that is given by name.
     """
     systems = dict(systems) if isinstance(systems, Mapping) else {str(each): each for each in systems}
@@ -86,6 +90,10 @@ def compare(
     if (baseline := baseline or next(iter(systems))) not in systems:
         raise unknown("baseline", baseline, systems)
     data, lang = _usual_columns(data, document_column, summary_column), check_language(lang)
+    decoding = sources.shared_decoding(decoding)
+    if max_rows is not None and max_rows < 1:
+        raise InputError(f"The number of rows must be at least 1, not {max_rows}.")
+    whole, data = data, data.take(min(max_rows or len(data), len(data)))
     referenced = (
         [row for row, text in enumerate(column_values(data, REFERENCE)) if text]
         if REFERENCE in data.column_names
@@ -104,22 +112,26 @@ def compare(
                 + ("A judge reads the source." if scorer is judge else "The data has none.")
             )
         scorer.settings()  # a wrong model's name fails now
-    given = {name: sources.given_summaries(name, system, data) for name, system in systems.items()}
+    given = {name: sources.given_summaries(name, system, data, len(whole)) for name, system in systems.items()}
     named = [
         str(systems[name]) for name, texts in given.items() if texts is None and isinstance(systems[name], str | Path)
     ]
-    decoding = sources.DECODING | decoding if not all(list(map(sources.picks_sentences, named))) else decoding
+    writes = not all(list(map(sources.picks_sentences, named)))
     summaries = {
-        name: sources.written_summaries(systems[name], data, sources.DECODING | decoding, lang, cache_dir)
-        if texts is None
-        else texts
+        name: sources.written_summaries(systems[name], data, decoding, lang, cache_dir) if texts is None else texts
         for name, texts in given.items()
     }
+    if any(name.startswith(sources.GUARDED) for name in named):
+        own = " It is the judge too, which flatters it." * (type(judge) is FactChecker and not judge.model)
+        note = f"{note} A guarded system has its own search, and the fact checker picks from it.{own}".strip()
 
     documents = list(column_values(data, DOCUMENT))
+    if HEADLINE in data.column_names:  # a model may have read it
+        documents = list(map(InputFormat(headline=True).source_text, documents, column_values(data, HEADLINE)))
+    judged = with_columns(data, pa.table({DOCUMENT: pa.array(documents, pa.large_string())}))
     verdicts, measures = {}, {}
     for name, texts in summaries.items():
-        rows = with_columns(data, pa.table({SUMMARY: pa.array(texts, pa.large_string())}))
+        rows = with_columns(judged, pa.table({SUMMARY: pa.array(texts, pa.large_string())}))
         verdicts[name] = _verdicts(rows, judge, lang, cache_dir)
         measures[name] = {
             "unsupported": [float(not each.supported) for each in verdicts[name]],
@@ -132,7 +144,11 @@ def compare(
             for key, value in surface.measure(texts[row]).items():
                 measures[name].setdefault(key, []).append(value)
     return Comparison(
-        Table.of(measures, documents, baseline, _named(judge), decoding), data, summaries, verdicts, measures
+        Table.of(measures, documents, baseline, _named(judge), decoding if writes else {}, note),
+        data,
+        summaries,
+        verdicts,
+        measures,
     )
 
 
@@ -145,9 +161,9 @@ def _usual_columns(data: Dataset, document_column: str | None, summary_column: s
     kept = {old: new for old, new in kept.items() if old in data.column_names}
     data = data.with_format(None).select_columns(list(kept)).rename_columns({o: n for o, n in kept.items() if o != n})
     if reference:
-        names.require_text(data, REFERENCE, optional=True)
-        texts = [text if has_text(text) else None for text in column_values(data, REFERENCE)]
-        data = with_columns(data, pa.table({REFERENCE: pa.array(texts, pa.large_string())}))
+        names.require_text(data, REFERENCE, optional=True, lists=True)
+        texts = [each if isinstance(each, list) or has_text(each) else None for each in column_values(data, REFERENCE)]
+        data = with_columns(data, pa.table({REFERENCE: texts}))
     return data
 
 

@@ -1,10 +1,8 @@
 """What is measured of each summary besides its scores: the ways in which factuality can be bought."""
 
-from functools import cache
-
-from hf_factsum.counterfactuals.edits import overlap
 from hf_factsum.text.details import Details
 from hf_factsum.text.language import detect_language
+from hf_factsum.text.sentences import split
 from hf_factsum.text.words import ngrams, words
 
 # Each measure's label, and the factor that it is shown with.
@@ -37,25 +35,22 @@ class Surface:
         self.details, self._ngrams = Details(source, self._lang), {size: ngrams(tokens, size) for size in (2, 4)}
 
     def measure(self, summary: str) -> dict[str, float]:
-        tokens, missing = words(summary), self.details.missing(summary)
-        trigrams, details = ngrams(tokens, 3), _nothing(self._lang).missing(summary)
+        tokens, sentences = words(summary), split(summary, self._lang).texts
+        trigrams = ngrams(tokens, 3)
         # Each counts once, or repeating a name would pass for saying more.
-        absent = {summary[slice(*span)].lower() for span in details if any(overlap(span, each) for each in missing)}
+        found, absent = (
+            {text[start:end].lower() for text in sentences for start, end in find(text)}
+            for find in (self.details.found, self.details.missing)
+        )
         return {
             "words": len(tokens),
             "copied_bigrams": self._copied(tokens, 2),
             "copied_4grams": self._copied(tokens, 4),
             "repeated_trigrams": (trigrams.total() - len(trigrams)) / max(1, trigrams.total()),
-            "supported_details": len({summary[slice(*span)].lower() for span in details} - absent),
+            "supported_details": len(found),
             "unsupported_details": len(absent),
         }
 
     def _copied(self, tokens: list[str], size: int) -> float:
         own = ngrams(tokens, size)
         return sum(count for ngram, count in own.items() if ngram in self._ngrams[size]) / max(1, own.total())
-
-
-@cache
-def _nothing(lang: str) -> Details:
-    """What an empty source lacks is every name and number."""
-    return Details("", lang)

@@ -5,21 +5,23 @@ from pathlib import Path
 from typing import Any
 
 from datasets import Dataset
+from transformers import GenerationConfig
 
-from hf_factsum.data.columns import DOCUMENT, SUMMARY, column_values, dataset_columns, require_text
-from hf_factsum.data.reading import FORMATS, file_format, read_dataset
+from hf_factsum.data.columns import DOCUMENT, REFERENCE, SUMMARY, column_values, dataset_columns, require_text
+from hf_factsum.data.reading import FORMATS, file_format, read_dataset, read_text
 from hf_factsum.errors import InputError
 from hf_factsum.extractive.baselines import baseline
 from hf_factsum.extractive.loading import is_extractive
 from hf_factsum.scorers.base import check_summaries
 from hf_factsum.seq2seq.input_format import InputFormat
+from hf_factsum.settings import require_known, typed_fields
 from hf_factsum.summarizer.dataset import summarize_dataset
 from hf_factsum.summarizer.summarizer import Summarizer
 from hf_factsum.text.words import plain
 
 GUARDED = "guarded:"
 # Every setting that checkpoints commonly differ in, so that none of theirs counts.
-DECODING = {
+_DECODING = {
     "max_source_tokens": 512,
     "max_new_tokens": 128,
     "num_beams": 4,
@@ -29,43 +31,71 @@ DECODING = {
     "no_repeat_ngram_size": 3,
     "repetition_penalty": 1.0,
 }
+_NEUTRAL: dict[str, Any] = {"min_length": 0, "encoder_no_repeat_ngram_size": 0, "encoder_repetition_penalty": 1.0}
+_NEUTRAL |= dict.fromkeys(("min_new_tokens", "suppress_tokens", "sequence_bias", "exponential_decay_length_penalty"))
 
 
-def given_summaries(name: str, system: Any, data: Dataset) -> list[str] | None:
+def shared_decoding(given: Mapping[str, Any]) -> dict[str, Any]:
+    require_known(given, ["max_source_tokens", *vars(GenerationConfig())])
+    usual = {key: value for key, value in _DECODING.items() if key != "max_new_tokens" or "max_length" not in given}
+    return (
+        usual | dict(given) | typed_fields(InputFormat, {k: v for k, v in given.items() if k == "max_source_tokens"})
+    )
+
+
+def summary_file(system: Any) -> tuple[str, str | None] | None:
+    """The file and any column that `FILE` or `FILE:COLUMN` names."""
+    if not isinstance(system, str | Path):
+        return None
+    path, _, column = str(system).rpartition(":")
+    if file_format(Path(path)) in FORMATS:
+        return path, column
+    return (str(system), None) if Path(system).is_file() or file_format(Path(system)) in FORMATS else None
+
+
+def given_summaries(name: str, system: Any, data: Dataset, uncut_rows: int) -> list[str] | None:
     """Those of a list, a data set or a file. None for a system that has yet to write them."""
-    if isinstance(system, str | Path) and file_format(Path(system)) in FORMATS:
-        system = read_dataset(system)
+    column = None
+    if file := summary_file(system):
+        is_lines = file_format(Path(file[0])) not in FORMATS
+        system, column = read_text(Path(file[0])).splitlines() if is_lines else read_dataset(file[0]), file[1]
     try:
         if isinstance(system, Dataset):
-            system = _matched(system, data)
+            rows, system = system, _matched(system, data, column)
+            if not column and REFERENCE in data.column_names and system == data[REFERENCE][:]:
+                raise InputError(f"Its summaries are the references. Name one of {rows.column_names}, as FILE:COLUMN.")
         if isinstance(system, str | Path | Summarizer):
             return None
         texts = check_summaries("summaries", system, missing="")
-        if len(texts) != len(data):
+        if len(texts) not in (len(data), uncut_rows):
             raise InputError(f"There are {len(data):,} documents but {len(texts):,} summaries.")
     except InputError as error:
         raise InputError(f"The system {name!r}: {error}") from error
-    return texts
+    return texts[: len(data)]
 
 
-def _matched(rows: Dataset, data: Dataset) -> Sequence[str | None]:
+def _matched(rows: Dataset, data: Dataset, column: str | None) -> Sequence[str | None]:
     """By document, or else by id, or else by place."""
-    columns = dataset_columns(rows, (SUMMARY,))
+    columns = dataset_columns(rows, (SUMMARY,), summary=column)
     require_text(rows, columns[SUMMARY], optional=True)
-    summaries = list(column_values(rows, columns[SUMMARY]))
-    own, role = (columns[DOCUMENT], DOCUMENT) if DOCUMENT in columns else ("id", "id")
-    if own not in rows.column_names or role not in data.column_names:
-        return summaries
-    keys, wanted = ([plain(str(value)) for value in column_values(*each)] for each in ((rows, own), (data, role)))
-    if keys[: len(wanted)] == wanted:
-        return summaries[: len(wanted)]
-    found: dict[str, set[str | None]] = {}
-    for key, summary in zip(keys, summaries, strict=True):
-        found.setdefault(key, set()).add(summary)
-    for row, key in enumerate(wanted):
-        if len(found.get(key, ())) != 1:
-            raise InputError(f"It has {len(found.get(key, ()))} summaries for the {role} of row {row}, and needs one.")
-    return [next(iter(found[key])) for key in wanted]
+    summaries, problem = list(column_values(rows, columns[SUMMARY])), ""
+    for own, role in ((columns.get(DOCUMENT, DOCUMENT), DOCUMENT), ("id", "id")):
+        if own not in rows.column_names or role not in data.column_names:
+            continue
+        keys, wanted = ([plain(str(value)) for value in column_values(*each)] for each in ((rows, own), (data, role)))
+        if keys[: len(wanted)] == wanted:
+            return summaries[: len(wanted)]
+        found: dict[str, set[str | None]] = {}
+        for key, summary in zip(keys, summaries, strict=True):
+            found.setdefault(key, set()).add(summary)
+        counts = [len(found.get(key, ())) for key in wanted]
+        if set(counts) == {1}:
+            return [next(iter(found[key])) for key in wanted]
+        row = next(row for row, count in enumerate(counts) if count != 1)
+        problem = problem or f"It has {counts[row]} summaries for the {role} of row {row}, and needs one."
+    if problem:
+        raise InputError(problem)
+    return summaries
 
 
 def picks_sentences(name: str) -> bool:
@@ -78,10 +108,12 @@ def written_summaries(
     system: str | Path | Summarizer, data: Dataset, decoding: Mapping[str, Any], lang: str | None, cache_dir: Any
 ) -> list[str]:
     if not isinstance(system, Summarizer):
-        name, options = str(system), dict(decoding)
+        name, options = str(system), _NEUTRAL | dict(decoding)
         options |= {"input_format": InputFormat(max_source_tokens=options.pop("max_source_tokens")), "in_parts": False}
         if guard := name.startswith(GUARDED):
             options.pop("num_beams")  # the guard has a search of its own
+        else:
+            options = {"num_beam_groups": 1, "diversity_penalty": 0.0} | options
         system = Summarizer(
             name.removeprefix(GUARDED), guard=guard, lang=lang, **{} if picks_sentences(name) else options
         )

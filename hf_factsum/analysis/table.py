@@ -11,6 +11,7 @@ from hf_factsum.analysis.verdicts import printable
 from hf_factsum.data.steps import Columns, stable_hash
 
 _RESAMPLES = 2000
+_FEWEST_DIFFERENCES = 6  # documents; with fewer, even a clean sweep fails a sign test
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ def paired_changes(before: Columns, after: Columns, documents: Sequence[str]) ->
         )
         draws = (random.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
         interval = np.quantile([sums[drawn].sum() / counts[drawn].sum() for drawn in draws], [0.025, 0.975])
+        if np.count_nonzero(sums) < _FEWEST_DIFFERENCES:
+            interval = np.array([min(interval[0], 0), max(interval[1], 0)])
         changes[key] = Change(*pairs.mean(1).tolist(), *interval.tolist())
     return changes
 
@@ -56,6 +59,7 @@ class Table:
     rows: int
     judge: str
     decoding: dict[str, Any]
+    note: str
     baseline: str
     means: dict[str, dict[str, float]]
     changes: dict[str, dict[str, Change]]
@@ -68,6 +72,7 @@ class Table:
         baseline: str,
         judge: str,
         decoding: dict[str, Any],
+        note: str,
     ) -> Self:
         means = {
             name: {key: float(np.nanmean(np.array(values, float))) for key, values in own.items()}
@@ -75,12 +80,13 @@ class Table:
         }
         others = {name: own for name, own in measures.items() if name != baseline}
         changes = {name: paired_changes(measures[baseline], own, documents) for name, own in others.items()}
-        return cls(len(documents), judge, decoding, baseline, means, changes)
+        return cls(len(documents), judge, decoding, note, baseline, means, changes)
 
     def about(self) -> str:
         options = ", ".join(f"{name}={value}" for name, value in self.decoding.items())
         intervals = f" In brackets: the 95% interval of the difference from {self.baseline}." * bool(self.changes)
-        return f"{self.rows:,} rows, judged by {self.judge}.{f' Decoding: {options}.' * bool(options)}{intervals}"
+        decoding = f" Decoding: {options}." * bool(options)
+        return f"{self.rows:,} rows, judged by {self.judge}.{decoding}{intervals} {self.note}".strip()
 
     def cells(self, key: str) -> list[tuple[str, str, bool]]:
         """For each system: its mean, the interval of its difference, and whether that leaves out 0."""

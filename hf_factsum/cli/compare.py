@@ -8,12 +8,12 @@ from typing import Any
 from datasets import Dataset
 
 from hf_factsum.analysis.comparison import compare
+from hf_factsum.analysis.systems import summary_file
 from hf_factsum.cli.common import build_scorers, saved_progress
 from hf_factsum.data.files import write_text
 from hf_factsum.data.reading import read_dataset
 from hf_factsum.data.writing import check_outputs, check_rows_file, write_dataset
 from hf_factsum.errors import InputError, unknown
-from hf_factsum.runner.schema import generation_options
 from hf_factsum.scorers.checker import FactChecker
 from hf_factsum.settings import parse_setting
 
@@ -22,17 +22,12 @@ _COLUMN = "column:"
 
 def main(args: Namespace) -> int:
     data = read_dataset(args.input, args.split)
-    if args.rows is not None:
-        if args.rows < 1:
-            raise InputError(f"--rows must be at least 1, not {args.rows}.")
-        data = data.select(range(min(args.rows, len(data))))
     systems = _systems(args.systems, data)
     check_outputs(
-        [args.output, args.html], [args.input, *(each for each in systems.values() if isinstance(each, str))]
+        [args.output, args.html], [args.input, *(file[0] for each in systems.values() if (file := summary_file(each)))]
     )
     check_rows_file(args.output)
     decoding = dict(map(parse_setting, args.decode))
-    generation_options({key: value for key, value in decoding.items() if key != "max_source_tokens"})
     with saved_progress(args, data) as cache_dir:
         comparison = compare(
             data,
@@ -43,6 +38,7 @@ def main(args: Namespace) -> int:
             lang=args.lang,
             document_column=args.document_column,
             summary_column=args.summary_column,
+            max_rows=args.rows,
             cache_dir=cache_dir,
             **decoding,
         )

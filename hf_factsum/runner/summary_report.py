@@ -4,16 +4,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 from datasets import Dataset
 
 from hf_factsum import processes
 from hf_factsum.analysis.comparison import compare
 from hf_factsum.analysis.measures import shown
 from hf_factsum.analysis.table import Table
-from hf_factsum.data.columns import DOCUMENT, HEADLINE, SUMMARY, column_values
+from hf_factsum.data.columns import SUMMARY, column_values
 from hf_factsum.data.files import write_text
-from hf_factsum.data.tables import with_columns
 from hf_factsum.data.writing import write_dataset
 from hf_factsum.errors import InputError
 from hf_factsum.hardware import fast_precision
@@ -31,33 +29,27 @@ from hf_factsum.training.models import load_summarizer
 from hf_factsum.training.sources import add_seen_source, settle_format
 
 _AFTER = "After"
+_FLATTERED = "The judge also picked or ranked the training data, which flatters the result."
 
 
 @dataclass(frozen=True)
 class Result:
     model_dir: str
     train_rows: int
-    own_judge: bool  # the checker that filters and ranks in training
     table: Table
     verdict: str
 
-    @property
-    def flattery(self) -> str:
-        return " It also filters and ranks in training, which flatters the result." * self.own_judge
-
     def __str__(self) -> str:
-        advice = " The judge is the recipe's own: `report.judge` names another." * self.own_judge
         return (
-            f"Trained on {self.train_rows:,} rows.{advice}\n{self.table}\n\n{self.verdict}\n"
+            f"Trained on {self.train_rows:,} rows. {self.table}\n\n{self.verdict}\n"
             f"The model is in {self.model_dir}, and the report with its summaries in _run/report.html there."
         )
 
     def on(self, card: Card) -> Card:
         shown_as = [(key, *shown(key), change) for key, change in self.table.changes[_AFTER].items()]
         measures = [Measure(key, label, factor * c.after, factor * c.before) for key, label, factor, c in shown_as]
-        said = (
-            f"On {self.table.rows:,} held-back documents, judged by {self.table.judge}.{self.flattery} {self.verdict}"
-        )
+        table = self.table
+        said = f"On {table.rows:,} held-back documents, judged by {table.judge}. {table.note} {self.verdict}"
         return replace(card, measures=measures, baseline=self.table.baseline, measured_on=said)
 
 
@@ -91,19 +83,27 @@ class SummaryReport:
             selection = run.extractor.selection
             first = Summarizer("first", num_sentences=selection.num_sentences, max_words=selection.max_words)
             self._systems = {"First": first, _AFTER: _summarizer(recipe, run)}
-        # A reader holds the summary against the whole source, whatever part of it the model saw.
-        if run.extractor is None and run.input_format.headline:
-            sources = [run.input_format.source_text(row[DOCUMENT], row[HEADLINE]) for row in data]
-            data = with_columns(data, pa.table({DOCUMENT: sources}))
-        options: dict[str, Any] = {"judge": self._judge, "lang": self._judge.lang, "cache_dir": run.cache_dir}
         comparison = compare(
-            data, self._systems, summary_column=SUMMARY if SUMMARY in data.column_names else None, **options
+            data,
+            self._systems,
+            judge=self._judge,
+            lang=self._judge.lang,
+            summary_column=SUMMARY if SUMMARY in data.column_names else None,
+            note=_FLATTERED * self._trained_with_judge(),
+            cache_dir=run.cache_dir,
         )
-        write_dataset(comparison.rows(), folder.work / "summaries.jsonl")
-        processes.on_first(lambda: write_text(folder.work / "report.html", comparison.html(run.logs)))
         table = replace(comparison.table, decoding=recipe.report.generation)
         said = (against_first if recipe.extracts else verdict)(table.changes[_AFTER])
-        return Result(str(folder.path), len(run.data), not recipe.report.judge, table, said)
+        write_dataset(comparison.rows(), folder.work / "summaries.jsonl")
+        page = replace(comparison, table=replace(table, note=f"{table.note} {said}"))
+        processes.on_first(lambda: write_text(folder.work / "report.html", page.html(run.logs)))
+        return Result(str(folder.path), len(run.data), table, said)
+
+    def _trained_with_judge(self) -> bool:
+        steps = {step.name: getattr(step, "by", None) for step in self._recipe.steps_to_run}
+        by_default = "brio" in steps and "rank" not in steps
+        same = self._judge.model == self._recipe.checker.get("model")
+        return same and (by_default or bool({"factsum", "faithful"} & set(steps.values())))
 
 
 def _load_writer(recipe: Recipe, run: Run) -> None:

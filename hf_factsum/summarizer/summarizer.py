@@ -201,12 +201,8 @@ class Summarizer:
         for row, ((text, lang, _), extract) in enumerate(zip(documents, extracts, strict=True)):
             if extract.spans:
                 input_format, headline = writer.format_for(lang), headlines[row] if headlines else None
-                divided = self.in_parts or self.extractor is not None
-                for spans, read in (
-                    writer.parts(text, extract.spans, self.extractor is not None, headline, lang)
-                    if divided
-                    else [(extract.spans, input_format.source_text(text, headline))]
-                ):
+                scattered = self.extractor is not None
+                for spans, read in writer.parts(text, extract.spans, scattered, headline, lang, self.in_parts):
                     by_format.setdefault((input_format, lang == "en"), []).append(
                         Part(row, spans, read, self.extractor is not None)
                     )

@@ -119,7 +119,7 @@ class Writer:
         return [source.shortened for source in self.input_format.encode_sources(self.tokenizer, texts)]
 
     def parts(
-        self, text: str, spans: list[Span], scattered: bool, headline: str | None, lang: str
+        self, text: str, spans: list[Span], scattered: bool, headline: str | None, lang: str, divide: bool = True
     ) -> Iterator[tuple[list[Span], str]]:
         """The sentences in runs of about equal size that fit the model's window, each with the text to read."""
         input_format, (start, end) = self.format_for(lang), (spans[0].start, spans[-1].end)
@@ -127,7 +127,7 @@ class Writer:
         whole = input_format.source_text(body, headline)
         [source] = input_format.encode_sources(self.tokenizer, [whole])
         seen = len(source.seen) - (len(whole) - len(body))
-        if not source.shortened:
+        if not (divide and source.shortened):
             yield spans, whole
             return
         if seen <= 0 or end - start < 2:

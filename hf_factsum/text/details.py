@@ -2,7 +2,7 @@
 
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import regex
@@ -16,6 +16,7 @@ _SPLIT_NUMBER = regex.compile(r"(?<=\d) ?([.,]) (?=\d)")  # tokenized text has `
 _OPENS = regex.compile(r"(?:^\P{L}*|[\"“„‘:(]\s*|\s'|[.!?]\s+)$")  # where any word may have a capital
 _NOT = regex.compile(r"\\?['’]t\b")
 _CAPITALIZED = regex.compile(r"\p{Lu}\p{Ll}+(?:\s(?:(?:of|and|the|for)\s)*\p{Lu}\p{Ll}+)+")
+_WITHIN_A_SENTENCE = regex.compile(r"(?<=\p{Ll} )\p{Lu}\p{L}*")
 _PRONOUNS = {"my", "her", "his", "he", "she", "it", "its", "we", "our", "they", "their"}
 _ENGLISH_ENDINGS = ("", "s", "es", "n", "ns", "an", "ans", "ian", "ians", "ese", "ish", "i", "a", "ia", "y", "ed")
 _OTHER_ENDING = 3  # letters
@@ -46,12 +47,19 @@ class Details:
 
     def missing(self, sentence: str) -> list[Span]:
         """Where the sentence has a name, number or date that the source has nowhere. Neighbours are joined."""
-        spans: list[Span] = []
-        for start, end in self._missing(sentence):
-            if spans and sentence[spans[-1].end : start] in (" ", "-"):
-                start = spans.pop().start
-            spans.append(Span(start, end))
-        return spans
+        return _joined(sentence, self._missing(sentence))
+
+    def found(self, sentence: str) -> list[Span]:
+        """Where it has one that the source has too."""
+        spans = set(Details("", self._lang)._missing(sentence))
+        # An ordinary word at the start is a name if the source gives it a capital within a sentence.
+        if (first := TOKEN.search(sentence)) and first[0].istitle() and first[0] in self._capitals:
+            spans.add(first.span())
+        return _joined(sentence, sorted(spans - set(self._missing(sentence))))
+
+    @cached_property
+    def _capitals(self) -> set[str]:
+        return set(_WITHIN_A_SENTENCE.findall(self._source)) - {"The", "A", "An", "I"}
 
     def _missing(self, sentence: str) -> Iterator[tuple[int, int]]:
         uncased, matches = sentence[1:].islower(), list(TOKEN.finditer(sentence))
@@ -93,6 +101,15 @@ class Details:
     @cached_property
     def _initials(self) -> set[str]:
         return {"".join(filter(str.isupper, name)) for name in _CAPITALIZED.findall(self._source)}
+
+
+def _joined(sentence: str, tokens: Iterable[tuple[int, int]]) -> list[Span]:
+    spans: list[Span] = []
+    for start, end in tokens:
+        if spans and sentence[spans[-1].end : start] in (" ", "-"):
+            start = spans.pop().start
+        spans.append(Span(start, end))
+    return spans
 
 
 def is_common(word: str, lang: str) -> bool:

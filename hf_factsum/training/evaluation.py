@@ -16,15 +16,15 @@ from hf_factsum.data.columns import (
 from hf_factsum.errors import unknown
 from hf_factsum.scorers.base import REFERENCES, Scorer, means
 from hf_factsum.scorers.judges import FactCc
-from hf_factsum.scorers.registry import get_scorer_with, scorer_names
+from hf_factsum.scorers.registry import ScorerLike, get_scorer_with, scorer_names
 
 
 def evaluation_scorers(args: Any, checker: Mapping[str, Any], built: Sequence[Scorer]) -> list[Scorer] | None:
     """Those that the arguments name, with the one that picks the best checkpoint. None leaves it to the data."""
     by_key = {key: scorer for scorer in built for key in scorer.keys}
 
-    def find(name: str) -> Scorer:
-        return by_key.get(name) or get_scorer_with(checker, name)
+    def find(name: ScorerLike) -> Scorer:
+        return by_key[name] if isinstance(name, str) and name in by_key else get_scorer_with(checker, name)
 
     scorers = None if args.eval_scorers is None else list(map(find, args.eval_scorers))
     # With several evaluation sets, the metric's name starts with the set's.
