@@ -28,7 +28,7 @@ _OTHERS = (
     "*.spm",
     "*.model",
 )
-_NAMES_A_PLACE = ("name_or_path", "_file", "_spm", "spacy_model")
+_NAMES_A_MODEL, _NAMES_A_FILE = ("name_or_path", "spacy_model"), ("_file", "_spm")
 
 
 def model_files(folder: Path) -> dict[str, list[int]]:
@@ -57,8 +57,14 @@ def shareable_files(folder: Path, names: Iterable[str] | None = None) -> dict[st
 
 
 def _no_paths(values: dict[str, Any]) -> dict[str, Any]:
-    places = [key for key, value in values.items() if key.endswith(_NAMES_A_PLACE) and isinstance(value, str)]
-    return values | {key: public_name(values[key]) or Path(values[key]).name for key in places}
+    """A tokenizer finds its own files again without theirs."""
+    return {
+        key: (public_name(value) or Path(value).name)
+        if key.endswith(_NAMES_A_MODEL) and isinstance(value, str)
+        else value
+        for key, value in values.items()
+        if not (key.endswith(_NAMES_A_FILE) and isinstance(value, str))
+    }
 
 
 @contextmanager

@@ -26,7 +26,7 @@ from hf_factsum import (
 )
 from hf_factsum.counterfactuals.spans import RelationHead, binary_loss
 from hf_factsum.dasum.loss import unlikelihood
-from hf_factsum.seq2seq.input_format import signal_text
+from hf_factsum.seq2seq.signal import signal_text
 
 
 def signal_tokenizer():

@@ -1,6 +1,6 @@
 """Systems side by side: the same documents, the same decoding, and a judge that is named."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,20 +9,16 @@ import pyarrow as pa
 from datasets import Dataset
 
 from hf_factsum.analysis import systems as sources
-from hf_factsum.analysis.checking import check_dataset
-from hf_factsum.analysis.measures import Surface
+from hf_factsum.analysis.judging import measure_systems, ready_scorers
 from hf_factsum.analysis.table import Table
 from hf_factsum.data import columns as names
 from hf_factsum.data.columns import DOCUMENT, HEADLINE, REFERENCE, SUMMARY, column_values, has_text
 from hf_factsum.data.steps import Columns
 from hf_factsum.data.tables import with_columns
 from hf_factsum.errors import InputError, unknown
-from hf_factsum.scorers.base import REFERENCES, Scorer
-from hf_factsum.scorers.checker import FactChecker, SentenceVerdict, Verdict
-from hf_factsum.scorers.dataset import score_dataset
-from hf_factsum.scorers.registry import ScorerLike, get_scorer
-from hf_factsum.scorers.rouge import Rouge
-from hf_factsum.seq2seq.input_format import InputFormat
+from hf_factsum.scorers.base import Scorer
+from hf_factsum.scorers.checker import FactChecker, Verdict
+from hf_factsum.scorers.registry import ScorerLike
 from hf_factsum.text.language import check_language
 from hf_factsum.uploads import public_name
 
@@ -94,24 +90,7 @@ def compare(
     if max_rows is not None and max_rows < 1:
         raise InputError(f"The number of rows must be at least 1, not {max_rows}.")
     whole, data = data, data.take(min(max_rows or len(data), len(data)))
-    referenced = (
-        [row for row, text in enumerate(column_values(data, REFERENCE)) if text]
-        if REFERENCE in data.column_names
-        else []
-    )
-    scorers = list(
-        map(
-            get_scorer, [Rouge(keys=("rouge1", "rouge2", "rougeL"))] * bool(referenced) if metrics is None else metrics
-        )
-    )
-    judge = get_scorer(judge, **{"lang": lang} if judge == "factsum" else {})
-    for scorer in (judge, *scorers):
-        if REFERENCES in scorer.needs and (not referenced or scorer is judge):
-            raise InputError(
-                f"{scorer.keys[0]!r} scores against references. "
-                + ("A judge reads the source." if scorer is judge else "The data has none.")
-            )
-        scorer.settings()  # a wrong model's name fails now
+    judge, scorers = ready_scorers(data, judge, metrics, lang)
     given = {name: sources.given_summaries(name, system, data, len(whole)) for name, system in systems.items()}
     named = [
         str(systems[name]) for name, texts in given.items() if texts is None and isinstance(systems[name], str | Path)
@@ -125,24 +104,8 @@ def compare(
         own = " It is the judge too, which flatters it." * (type(judge) is FactChecker and not judge.model)
         note = f"{note} A guarded system has its own search, and the fact checker picks from it.{own}".strip()
 
-    documents = list(column_values(data, DOCUMENT))
-    if HEADLINE in data.column_names:  # a model may have read it
-        documents = list(map(InputFormat(headline=True).source_text, documents, column_values(data, HEADLINE)))
-    judged = with_columns(data, pa.table({DOCUMENT: pa.array(documents, pa.large_string())}))
-    verdicts, measures = {}, {}
-    for name, texts in summaries.items():
-        rows = with_columns(judged, pa.table({SUMMARY: pa.array(texts, pa.large_string())}))
-        verdicts[name] = _verdicts(rows, judge, lang, cache_dir)
-        measures[name] = {
-            "unsupported": [float(not each.supported) for each in verdicts[name]],
-            "judge": [each.score for each in verdicts[name]],
-            **dict(_scores(rows, scorers, referenced, cache_dir)),
-        }
-    for row, document in enumerate(documents):
-        surface = Surface(document, lang)
-        for name, texts in summaries.items():
-            for key, value in surface.measure(texts[row]).items():
-                measures[name].setdefault(key, []).append(value)
+    verdicts, measures = measure_systems(data, summaries, judge, scorers, lang, cache_dir)
+    documents = data[DOCUMENT][:]
     return Comparison(
         Table.of(measures, documents, baseline, _named(judge), decoding if writes else {}, note),
         data,
@@ -165,34 +128,6 @@ def _usual_columns(data: Dataset, document_column: str | None, summary_column: s
         texts = [each if isinstance(each, list) or has_text(each) else None for each in column_values(data, REFERENCE)]
         data = with_columns(data, pa.table({REFERENCE: texts}))
     return data
-
-
-def _verdicts(rows: Dataset, judge: Scorer, lang: str | None, cache_dir: Any) -> list[Verdict]:
-    if isinstance(judge, FactChecker):
-        return check_dataset(rows, judge, SUMMARY, DOCUMENT, cache_dir)
-    scores, verdicts = score_dataset(rows, judge, SUMMARY, DOCUMENT, None, name="Judging", cache_dir=cache_dir), []
-    for number, (row, score) in enumerate(zip(rows, scores[judge.keys[0]], strict=True)):
-        text, passed = row[SUMMARY], bool(scores["supported"][number] if "supported" in scores else score >= 0.5)
-        missing = Surface(row[DOCUMENT], lang).details.missing(text)
-        verdicts.append(Verdict.of([SentenceVerdict(text, score, passed, False, [], missing)] * has_text(text)))
-    return verdicts
-
-
-def _scores(
-    rows: Dataset, scorers: list[Scorer], referenced: list[int], cache_dir: Any
-) -> Iterator[tuple[str, list[Any]]]:
-    """None for a row that lacks the reference that its scorer needs. A key that is taken gets its scorer's number."""
-    taken = {"unsupported", "judge"}
-    for number, scorer in enumerate(scorers, 1):
-        places = referenced if REFERENCES in scorer.needs else range(len(rows))
-        references = REFERENCE if referenced else None
-        scores = score_dataset(
-            rows.select(places), scorer, SUMMARY, DOCUMENT, references, name="Scoring", cache_dir=cache_dir
-        )
-        for key, values in scores.items():
-            by_row = dict(zip(places, values, strict=True))
-            yield f"{key}_{number}" if key in taken else key, list(map(by_row.get, range(len(rows))))
-            taken.add(key)
 
 
 def _named(judge: Scorer) -> str:

@@ -17,22 +17,19 @@ from hf_factsum.data.columns import (
     SUMMARY,
     column_values,
     dataset_columns,
-    read_labels,
     require_text,
     with_usual_names,
-    without,
 )
 from hf_factsum.data.steps import Columns, run_step, stable_hash
 from hf_factsum.data.tables import flattened, with_columns
 from hf_factsum.errors import InputError, unknown
-from hf_factsum.scorers.claims import nearest_premise
-from hf_factsum.scorers.evidence import SourceIndex
+from hf_factsum.judges.pairs import binary_labels
 from hf_factsum.text.language import detect_language
 from hf_factsum.text.sentences import split
 
 logger = logging.getLogger(__name__)
 Origin = Literal["source", "summary", "reference"]
-KIND, PREMISE = "kind", "premise"
+KIND = "kind"
 _WORDS = range(6, 51)  # in a claim from the source: fewer are captions and headings
 _CLAIM = pa.large_list(pa.struct({"origin": pa.string(), "claim": pa.large_string()}))
 
@@ -131,36 +128,3 @@ def with_labelled_pairs(claims: Dataset, pairs: Dataset) -> Dataset:
     added = {LABEL: binary_labels(pairs), KIND: ["labelled"] * count, ARCS: pa.array([[]] * count, WRITES[ARCS])}
     texts = {name: pa.array(list(column_values(pairs, name)), pa.large_string()) for name in (DOCUMENT, SUMMARY)}
     return concatenate_datasets([claims, Dataset(pa.table(texts | added)).select_columns(claims.column_names)])
-
-
-def check_pairs(pairs: Dataset) -> None:
-    dataset_columns(pairs, (DOCUMENT, SUMMARY))
-    for column in (DOCUMENT, SUMMARY):
-        require_text(pairs, column)
-
-
-def binary_labels(pairs: Dataset) -> list[int]:
-    check_pairs(pairs)
-    labels = read_labels(pairs, LABEL)
-    for row in (row for row, label in enumerate(labels) if label not in (0, 1)):
-        raise InputError(f"Row {row}: `{LABEL}` is {labels[row]:g}. It must be 1 (supported) or 0 (not).")
-    return list(map(int, labels))
-
-
-def with_premises(data: Dataset, lang: str | None, cache_dir: Path | None) -> Dataset:
-    """Adds `premise`: the sentences of the whole document that bear on the claim, as a judge will find them."""
-
-    def compute(rows: Columns, _: int) -> Columns:
-        indexes = {text: SourceIndex(text, lang or detect_language(text)) for text in set(rows[DOCUMENT])}
-        return {PREMISE: [nearest_premise(indexes[text], claim) for text, claim in zip(*rows.values(), strict=True)]}
-
-    return run_step(
-        without(data, PREMISE),
-        compute,
-        name="Finding evidence",
-        reads={DOCUMENT: DOCUMENT, SUMMARY: SUMMARY},
-        writes={PREMISE: pa.large_string()},
-        shard_rows=1024,
-        settings=lambda: [lang],
-        cache_dir=cache_dir,
-    )

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from hf_factsum.counterfactuals.step import ARCS
 from hf_factsum.data.columns import LABEL, SUMMARY
-from hf_factsum.judges.claims import PREMISE
+from hf_factsum.judges.pairs import PREMISE
 from hf_factsum.scorers.pair_model import Pair, encode_pairs
 
 

@@ -18,8 +18,9 @@ from hf_factsum.data.columns import LABEL, column_values, with_usual_names
 from hf_factsum.data.tables import with_columns
 from hf_factsum.errors import InputError
 from hf_factsum.judges.arguments import JudgeTrainingArguments
-from hf_factsum.judges.claims import binary_labels, check_pairs, make_claims, with_premises
+from hf_factsum.judges.claims import make_claims
 from hf_factsum.judges.collator import DataCollatorForJudge
+from hf_factsum.judges.pairs import binary_labels, check_pairs, with_premises
 from hf_factsum.scorers.calibration import ENGLISH_MODEL
 from hf_factsum.scorers.entailment import entailment_index
 from hf_factsum.scorers.pair_model import SAVED_AS, judge_pairs, load_judge

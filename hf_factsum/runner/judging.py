@@ -12,7 +12,8 @@ from hf_factsum.data.columns import DOCUMENT, LABEL, SUMMARY, column_values, wit
 from hf_factsum.data.reading import read_dataset
 from hf_factsum.errors import InputError
 from hf_factsum.judges.arguments import JudgeTrainingArguments
-from hf_factsum.judges.claims import Origin, binary_labels, check_origins, make_claims, with_labelled_pairs
+from hf_factsum.judges.claims import Origin, check_origins, make_claims, with_labelled_pairs
+from hf_factsum.judges.pairs import binary_labels
 from hf_factsum.judges.trainer import JudgeTrainer
 from hf_factsum.runner.schema import Language
 from hf_factsum.runner.steps import Run, Step

@@ -1,9 +1,7 @@
 """The one input format: how text becomes a model's tokens, decided once and saved with the model."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import accumulate, pairwise, takewhile
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -11,6 +9,8 @@ import torch
 from hf_factsum.checkpoints import save_settings, saved_settings
 from hf_factsum.errors import InputError
 from hf_factsum.seq2seq.models import base_model, max_positions
+from hf_factsum.seq2seq.offsets import piece_offsets
+from hf_factsum.seq2seq.signal import signal_ending, signal_text
 
 SAVED_AS = "hf_factsum"
 _USUAL_SOURCE, _USUAL_TARGET = 1024, 128
@@ -105,7 +105,7 @@ class InputFormat:
             return_offsets_mapping=tokenizer.is_fast,
             verbose=False,
         )
-        closing, ending = _endings(tokenizer, True) if self.signal else (0, [])
+        closing, ending = signal_ending(tokenizer, True) if self.signal else (0, [])
         limit = self.max_source_tokens and self.max_source_tokens + closing - len(ending)
         sources = []
         for row, text in enumerate(texts):
@@ -126,7 +126,7 @@ class InputFormat:
         """A source's tokens with the signal `False`."""
         if not self.signal:
             return ids
-        true, false = (_endings(tokenizer, factual)[1] for factual in (True, False))
+        true, false = (signal_ending(tokenizer, factual)[1] for factual in (True, False))
         return ids[: -len(true)][: self.max_source_tokens and self.max_source_tokens - len(false)] + false
 
     def encode_with_offsets(
@@ -137,7 +137,7 @@ class InputFormat:
         options = {"return_special_tokens_mask": True, "return_offsets_mapping": tokenizer.is_fast, "verbose": False}
         encoded, rows = tokenizer(text_target=list(texts), **options), []
         for row, (text, special) in enumerate(zip(texts, encoded["special_tokens_mask"], strict=True)):
-            offsets = encoded["offset_mapping"][row] if tokenizer.is_fast else _offsets(tokenizer, text, special)
+            offsets = encoded["offset_mapping"][row] if tokenizer.is_fast else piece_offsets(tokenizer, text, special)
             ids, places = (
                 _cut(each, special, self.max_target_tokens)[0] for each in (encoded["input_ids"][row], offsets)
             )
@@ -176,30 +176,6 @@ def language_codes(tokenizer: Any) -> dict[str, int]:
         return {}
     codes = getattr(tokenizer, "lang_code_to_id", None)
     return codes or {token: tokenizer.convert_tokens_to_ids(token) for token in tokenizer.extra_special_tokens}
-
-
-def signal_text(tokenizer: Any, factual: bool) -> str:
-    """The second text of the pair (source, signal), with a separator where the tokenizer's pairs have none."""
-    separates = tokenizer.num_special_tokens_to_add(pair=True) > tokenizer.num_special_tokens_to_add()
-    return f"{'' if separates else tokenizer.eos_token}{factual}"
-
-
-def _endings(tokenizer: Any, factual: bool) -> tuple[int, list[int]]:
-    """How many special tokens close a source, and the tokens that stand in their place with the signal."""
-    alone = tokenizer("a", return_special_tokens_mask=True)["special_tokens_mask"]
-    closing = alone[::-1].index(0)
-    return closing, tokenizer("a", signal_text(tokenizer, factual))["input_ids"][len(alone) - closing :]
-
-
-def _offsets(tokenizer: Any, text: str, special: list[int]) -> list[tuple[int, int]]:
-    """For Marian's tokenizer, which gives none. SentencePiece splits each word by itself."""
-    offsets = [(0, 0)] * len(list(takewhile(bool, special)))
-    for word in re.finditer(r"\S+", text):
-        pieces = tokenizer.convert_ids_to_tokens(tokenizer(text_target=word[0], add_special_tokens=False)["input_ids"])
-        lengths = (1 if piece == tokenizer.unk_token else len(piece.lstrip("▁")) for piece in pieces[:-1])
-        edges = [min(edge, word.end()) for edge in accumulate(lengths, initial=word.start())]
-        offsets += list(pairwise([*edges, word.end()]))[: len(pieces)]
-    return [*offsets, *[(0, 0)] * len(special)][: len(special)]
 
 
 def _cut(ids: list[Any], special: list[int], limit: int | None) -> tuple[list[Any], int]:

@@ -16,7 +16,7 @@ from hf_factsum.checkpoints import load
 from hf_factsum.model_files import EXTRACTOR, SUMMARIZER
 from hf_factsum.scorers.pair_model import SAVED_AS as JUDGE
 from hf_factsum.seq2seq.input_format import SAVED_AS as WRITER
-from hf_factsum.seq2seq.input_format import signal_text
+from hf_factsum.seq2seq.signal import signal_text
 from hf_factsum.wheel import WHEEL
 
 _WORD_SETTINGS = {"by", "rank_by", "label_by", "oracle", "strategy", "candidate_strategy", "signal", "pooling", "lang"}

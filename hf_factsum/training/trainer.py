@@ -87,7 +87,7 @@ class MethodTrainer(Publishing):
         self._evaluated_rows = 0
         self.checker = {"fast": True, **(checker or {})}
         self._scorers = evaluation.evaluation_scorers(args, self.checker, scorers)
-        self.cache_dir = Path(args.cache_dir or Path(args.output_dir) / "_cache")  # `_*` is never pushed to the Hub
+        self.cache_dir = Path(args.cache_dir or Path(args.output_dir) / "_cache")
 
         eval_sets = eval_dataset if isinstance(eval_dataset, dict) else {"": eval_dataset}
         self.settle(next((data for data in (train_dataset, *eval_sets.values()) if data is not None), None))
