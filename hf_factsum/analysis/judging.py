@@ -18,6 +18,8 @@ from hf_factsum.scorers.dataset import score_dataset
 from hf_factsum.scorers.registry import ScorerLike, get_scorer
 from hf_factsum.scorers.rouge import Rouge
 from hf_factsum.seq2seq.input_format import InputFormat
+from hf_factsum.text.details import Details
+from hf_factsum.text.language import detect_language
 
 
 def _referenced(data: Dataset) -> list[int]:
@@ -53,14 +55,14 @@ def measure_systems(
     if HEADLINE in data.column_names:  # a model may have read it
         documents = list(map(InputFormat(headline=True).source_text, documents, column_values(data, HEADLINE)))
     judged = with_columns(data, pa.table({DOCUMENT: pa.array(documents, pa.large_string())}))
-    verdicts, measures = {}, {}
+    verdicts, measures, referenced = {}, {}, _referenced(data)
     for name, texts in summaries.items():
         rows = with_columns(judged, pa.table({SUMMARY: pa.array(texts, pa.large_string())}))
         verdicts[name] = _verdicts(rows, judge, lang, cache_dir)
         measures[name] = {
             "unsupported": [float(not each.supported) for each in verdicts[name]],
             "judge": [each.score for each in verdicts[name]],
-            **dict(_scores(rows, scorers, _referenced(data), cache_dir)),
+            **dict(_scores(rows, scorers, referenced, cache_dir)),
         }
     for row, document in enumerate(documents):
         surface = Surface(document, lang)
@@ -76,7 +78,7 @@ def _verdicts(rows: Dataset, judge: Scorer, lang: str | None, cache_dir: Any) ->
     scores, verdicts = score_dataset(rows, judge, SUMMARY, DOCUMENT, None, name="Judging", cache_dir=cache_dir), []
     for number, (row, score) in enumerate(zip(rows, scores[judge.keys[0]], strict=True)):
         text, passed = row[SUMMARY], bool(scores["supported"][number] if "supported" in scores else score >= 0.5)
-        missing = Surface(row[DOCUMENT], lang).details.missing(text)
+        missing = Details(row[DOCUMENT], lang or detect_language(row[DOCUMENT])).missing(text)
         verdicts.append(Verdict.of([SentenceVerdict(text, score, passed, False, [], missing)] * has_text(text)))
     return verdicts
 

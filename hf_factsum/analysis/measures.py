@@ -32,7 +32,7 @@ class Surface:
 
     def __init__(self, source: str, lang: str | None = None) -> None:
         self._lang, tokens = lang or detect_language(source), words(source)
-        self.details, self._ngrams = Details(source, self._lang), {size: ngrams(tokens, size) for size in (2, 4)}
+        self._details, self._ngrams = Details(source, self._lang), {size: ngrams(tokens, size) for size in (2, 4)}
 
     def measure(self, summary: str) -> dict[str, float]:
         tokens, sentences = words(summary), split(summary, self._lang).texts
@@ -40,7 +40,7 @@ class Surface:
         # Each counts once, or repeating a name would pass for saying more.
         found, absent = (
             {text[start:end].lower() for text in sentences for start, end in find(text)}
-            for find in (self.details.found, self.details.missing)
+            for find in (self._details.found, self._details.missing)
         )
         return {
             "words": len(tokens),

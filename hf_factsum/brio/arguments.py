@@ -24,8 +24,6 @@ class BrioTrainingArguments(SummaryTrainingArguments):
     learning_rate: float = option(1e-4, "The peak learning rate. Models larger than base size want about 3e-5.")
     num_train_epochs: float = option(1.0, "Candidates go stale as the model changes, so one pass is usual.")
     per_device_train_batch_size: int = option(4, "Documents in a batch, each with all of its candidates.")
-    warmup_steps: float = option(0.1, "Below 1, the share of the run that warms up.")
-    logging_steps: float = option(10, "Steps between log entries.")
     label_smoothing_factor: float = option(0.1, "Label smoothing of the cross-entropy term.")
     disable_dropout: bool = option(True, "Dropout's noise is larger than the margins between candidates.")
 

@@ -11,10 +11,10 @@ from hf_factsum.text.numbers import DATE_OF, NUMBER_OF
 
 # Only swaps that leave the verb's agreement alone. `they` and `their` can mean one person, so nothing becomes them.
 _PRONOUNS = {
-    **{"he": ("she",), "she": ("he",), "him": ("her",), "her": ("him",), "they": ("we",), "them": ("us",)},
-    **{"his": ("hers",), "hers": ("his",), "himself": ("herself",), "herself": ("himself",)},
+    **{"he": "she", "she": "he", "him": "her", "her": "him", "they": "we", "them": "us"},
+    **{"his": "hers", "hers": "his", "himself": "herself", "herself": "himself"},
 }
-_POSSESSIVES = {"his": ("her",), "her": ("his",), "their": ("our",)}
+_POSSESSIVES = {"his": "her", "her": "his", "their": "our"}
 NOT = {"not", "n't", "n’t"}
 _UNCONTRACTED = {"wo": "will", "ca": "can", "sha": "shall"}
 # With these, a negation is ungrammatical or changes nothing.
@@ -40,7 +40,7 @@ def rewrites(doc: Any) -> Iterator[Edit]:
     """Every pronoun swap and negation that the text allows."""
     for token in doc:
         if token.tag_ in ("PRP", "PRP$"):
-            for new in (_POSSESSIVES if token.dep_ == "poss" else _PRONOUNS).get(token.lower_, ()):
+            if new := (_POSSESSIVES if token.dep_ == "poss" else _PRONOUNS).get(token.lower_):
                 yield Edit("pronoun", token.idx, token.idx + len(token), token.text, cased_like(token.text, new))
         elif token.pos_ == "AUX" and token.tag_ in ("MD", "VBD", "VBP", "VBZ") and token.i + 1 < len(doc):
             yield from _negation(token)

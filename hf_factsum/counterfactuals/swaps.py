@@ -57,12 +57,13 @@ class Source:
         if mention.is_place and _WHERE.search(before[-20:]):
             return []  # the source's other places mostly lie in this one
         left, right = words(before[-40:])[-1:], words(after[:40])[:1]
+        said = _spaced(words(summary))
         found = [
             new
             for new, forms in self._forms.items()
             if mention.form in forms
             and _differs(old, new, before[-20:], after[:12], mention.kind)
-            and _spaced(words(new)) not in _spaced(words(summary))
+            and _spaced(words(new)) not in said
             and not (left and right and self._says([*left, *words(new), *right]))
             and not (is_name and (self._is_doubtful(new) or self._side_by_side(old, new)))
         ]

@@ -23,8 +23,6 @@ class DASumTrainingArguments(SummaryTrainingArguments):
 
     # Stock arguments with other defaults.
     learning_rate: float = option(1e-4, "The peak learning rate. Models larger than base size want about 3e-5.")
-    warmup_steps: float = option(0.1, "Below 1, the share of the run that warms up.")
-    logging_steps: float = option(10, "Steps between log entries.")
 
     def __post_init__(self) -> None:
         if self.signal not in SIGNALS:

@@ -30,8 +30,6 @@ class ExtractiveTrainingArguments(MethodArguments):
 
     # Stock arguments with other defaults.
     learning_rate: float = option(3e-5, "The peak learning rate.")
-    warmup_steps: float = option(0.1, "Below 1, the share of the run that warms up.")
-    logging_steps: float = option(10, "Steps between log entries.")
 
     def __post_init__(self) -> None:
         check_oracle(self.oracle, self.label_by, None)

@@ -19,8 +19,6 @@ class JudgeTrainingArguments(MethodArguments):
     # Stock arguments with other defaults.
     learning_rate: float = option(2e-5, "The peak learning rate.")
     num_train_epochs: float = option(1.0, "Corruptions are cheap, so more claims beat more passes.")
-    warmup_steps: float = option(0.1, "Below 1, the share of the run that warms up.")
-    logging_steps: float = option(10, "Steps between log entries.")
 
     def __post_init__(self) -> None:
         check_language(self.lang)

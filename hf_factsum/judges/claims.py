@@ -21,7 +21,7 @@ from hf_factsum.data.columns import (
     with_usual_names,
 )
 from hf_factsum.data.steps import Columns, run_step, stable_hash
-from hf_factsum.data.tables import flattened, with_columns
+from hf_factsum.data.tables import as_dataset, flattened, with_columns
 from hf_factsum.errors import InputError, unknown
 from hf_factsum.judges.pairs import binary_labels
 from hf_factsum.text.language import detect_language
@@ -127,4 +127,4 @@ def with_labelled_pairs(claims: Dataset, pairs: Dataset) -> Dataset:
     count = len(pairs)
     added = {LABEL: binary_labels(pairs), KIND: ["labelled"] * count, ARCS: pa.array([[]] * count, WRITES[ARCS])}
     texts = {name: pa.array(list(column_values(pairs, name)), pa.large_string()) for name in (DOCUMENT, SUMMARY)}
-    return concatenate_datasets([claims, Dataset(pa.table(texts | added)).select_columns(claims.column_names)])
+    return concatenate_datasets([claims, as_dataset(pa.table(texts | added)).select_columns(claims.column_names)])

@@ -12,7 +12,6 @@ from hf_factsum.data.columns import (
     dataset_columns,
     read_labels,
     require_text,
-    without,
 )
 from hf_factsum.data.steps import Columns, run_step
 from hf_factsum.errors import InputError
@@ -45,7 +44,7 @@ def with_premises(data: Dataset, lang: str | None, cache_dir: Path | None) -> Da
         return {PREMISE: [nearest_premise(indexes[text], claim) for text, claim in zip(*rows.values(), strict=True)]}
 
     return run_step(
-        without(data, PREMISE),
+        data,
         compute,
         name="Finding evidence",
         reads={DOCUMENT: DOCUMENT, SUMMARY: SUMMARY},

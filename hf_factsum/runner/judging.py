@@ -1,4 +1,4 @@
-"""The steps of a recipe that train a judge, and its report."""
+"""The steps of a recipe that train a judge."""
 
 from typing import Any, ClassVar, Self
 
@@ -20,8 +20,6 @@ from hf_factsum.runner.steps import Run, Step
 from hf_factsum.runner.training import Training
 from hf_factsum.text.language import main_languages
 from hf_factsum.text.parsing import pipeline_for
-
-ALL = "all"
 
 
 class Claims(Step):
@@ -85,10 +83,9 @@ class Judge(Training):
 
     def trainer(self, run: Run, **options: Any) -> JudgeTrainer:
         return JudgeTrainer(
-            run.model_name if run.model is None or not options else run.model,
+            run.model_name,
             self.arguments_for(run, **run.parsing),
             eval_dataset=run.eval_data,
-            processing_class=run.tokenizer,
             peft_config=self.peft_config(),
             **options,
         )

@@ -29,6 +29,10 @@ class MethodArguments(TrainingArguments):
     greater_is_better: bool | None = option(None, "For the best checkpoint. Default: true, except for loss terms.")
     disable_dropout: bool = option(False, "Train without the model's dropout. The saved config keeps it.")
     cache_dir: str | None = option(None, "Where prepared data is kept for reuse. Default: `_cache` in `output_dir`.")
+
+    # Stock arguments with other defaults.
+    warmup_steps: float = option(0.1, "Below 1, the share of the run that warms up.")
+    logging_steps: float = option(10, "Steps between log entries.")
     hub_private_repo: bool | None = option(True, "Whether a repo that `push_to_hub` creates is private.")
     hub_strategy: str = option("end", "Only the final model is uploaded.")
 
