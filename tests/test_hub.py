@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,12 @@ from pyarrow import parquet
 from hf_factsum import get_scorer
 from hf_factsum.cli.main import main
 from hf_factsum.wheel import WHEEL, build_wheel
+
+SCORE = re.compile(r"\d\.\d+(?:e-\d+)?")
+
+
+def scores_in(text):
+    return list(map(float, SCORE.findall(text)))
 
 
 @pytest.fixture
@@ -49,9 +56,10 @@ def test_each_kind_of_model_is_pushed_and_its_card_runs(server, request, tmp_pat
     outputs = json.loads(result.stdout.splitlines()[-1])
     assert len(outputs) == len(server.repos) == 12 and all(server.private.values())
     for name, (local, *by_id) in outputs.items():
-        assert local.strip() and by_id == [local] * (2 if name.startswith(("brio", "local-lora", "dasum")) else 1), (
-            name
-        )
+        assert local.strip() and len(by_id) == (2 if name.startswith(("brio", "local-lora", "dasum")) else 1), name
+        for text in by_id:  # an adapter that is merged for the upload rounds differently
+            assert SCORE.split(text) == SCORE.split(local), name
+            assert scores_in(text) == pytest.approx(scores_in(local), abs=1e-5), name
         files = server.repos[f"me/{name}"]
         assert_nothing_private(files, tmp_path.parent, request.getfixturevalue("data")["document"][0])
         # An adapter whose base is a local folder would be of no use to anyone.
