@@ -93,6 +93,7 @@ def test_faithful_puts_supported_summaries_first_by_rouge(monkeypatch):
             [f"{name} sales rose in the last quarter of this long year" for name in ("Tablets", "iPhone", "Laptop")],
             "\n",
         ),
+        ("cs", ["Stalo se to 6. června a 18. února.", "Čekal."], " "),
         ("cs", ["Hrál za 1. FC Slovácko.", "Pak odešel."], " "),
         ("en", ["One line ends here.", "eBay starts the next."], "\n"),
         (

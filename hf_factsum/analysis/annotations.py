@@ -15,11 +15,11 @@ import pyarrow as pa
 from datasets import Dataset
 
 from hf_factsum.analysis.table import aligned
-from hf_factsum.analysis.verdicts import printable
 from hf_factsum.data.columns import (
     DOCUMENT,
     LABEL,
     SUMMARY,
+    column_called,
     column_values,
     dataset_columns,
     require_free,
@@ -29,7 +29,7 @@ from hf_factsum.data.reading import read_dataset
 from hf_factsum.data.steps import stable_hash
 from hf_factsum.data.tables import with_columns
 from hf_factsum.errors import InputError, unknown
-from hf_factsum.text.words import plain
+from hf_factsum.text.words import plain, printable
 
 GRADES = ("Perfect", "Sufficient", "Incorrect")  # the thesis's; the first two are factual
 ERROR_KINDS = ("PredE", "EntE", "CircE", "CorefE", "OtherE")  # Pagnoni et al.'s, as in DASum's section 4.5
@@ -162,7 +162,8 @@ def labelled_rows(rows: Dataset, annotators: Mapping[str, Marks]) -> tuple[Datas
     rows, found = rows.select(kept), [given[texts[row]] for row in kept]
     shares = [fmean(GRADES[-1] not in labels for labels in own) for own in found]
 
-    names = list(map(str, column_values(rows, "system"))) if "system" in rows.column_names else ["All"] * len(rows)
+    system = column_called(rows.column_names, "system")
+    names = list(map(str, column_values(rows, system))) if system else ["All"] * len(rows)
     kinds = ERROR_KINDS * any(len(labels) > 1 for own in found for labels in own)
     # Systems are compared on the same documents: those with a label for every summary.
     documents = [text.partition(" DOCUMENT ")[2] for text in texts]

@@ -65,6 +65,7 @@ def compare(
     summary_column: str | None = None,
     max_rows: int | None = None,
     note: str = "",
+    encoding: str | None = None,
     cache_dir: str | Path | None = None,
     **decoding: Any,
 ) -> Comparison:
@@ -78,6 +79,7 @@ def compare(
         metrics: Scorers for the table. Default: ROUGE, where there are references.
         judge: The scorer that says what is unsupported: by its key `supported`, or else under 0.5.
         note: Goes above the table.
+        encoding: That of the files among the systems, if it is not UTF-8.
         decoding: `max_source_tokens` and options for `generate`, for every model that is given by name.
     """
     systems = dict(systems) if isinstance(systems, Mapping) else {str(each): each for each in systems}
@@ -91,7 +93,9 @@ def compare(
         raise InputError(f"The number of rows must be at least 1, not {max_rows}.")
     whole, data = data, data.take(min(max_rows or len(data), len(data)))
     judge, scorers = ready_scorers(data, judge, metrics, lang)
-    given = {name: sources.given_summaries(name, system, data, len(whole)) for name, system in systems.items()}
+    given = {
+        name: sources.given_summaries(name, system, data, len(whole), encoding) for name, system in systems.items()
+    }
     named = [
         str(systems[name]) for name, texts in given.items() if texts is None and isinstance(systems[name], str | Path)
     ]
@@ -119,8 +123,9 @@ def _usual_columns(data: Dataset, document_column: str | None, summary_column: s
     """Only `id`, `document`, `headline` and `reference`."""
     columns = names.dataset_columns(data, document=document_column, summary=summary_column)
     names.require_text(data, columns[DOCUMENT])
-    reference = summary_column or columns.get(REFERENCE, columns.get(SUMMARY))
-    kept = {columns[DOCUMENT]: DOCUMENT, columns.get(HEADLINE): HEADLINE, reference: REFERENCE, "id": "id"}
+    reference = columns[SUMMARY] if summary_column else columns.get(REFERENCE, columns.get(SUMMARY))
+    kept = {columns[DOCUMENT]: DOCUMENT, columns.get(HEADLINE): HEADLINE, reference: REFERENCE}
+    kept.setdefault(names.column_called(data.column_names, names.ID), names.ID)
     kept = {old: new for old, new in kept.items() if old in data.column_names}
     data = data.with_format(None).select_columns(list(kept)).rename_columns({o: n for o, n in kept.items() if o != n})
     if reference:

@@ -7,8 +7,18 @@ from typing import Any
 from datasets import Dataset
 from transformers import GenerationConfig
 
-from hf_factsum.data.columns import DOCUMENT, REFERENCE, SUMMARY, column_values, dataset_columns, require_text
-from hf_factsum.data.reading import FORMATS, file_format, read_dataset, read_text
+from hf_factsum.data.columns import (
+    DOCUMENT,
+    ID,
+    REFERENCE,
+    SUMMARY,
+    column_called,
+    column_values,
+    dataset_columns,
+    require_text,
+)
+from hf_factsum.data.formats import FORMATS, file_format, read_lines
+from hf_factsum.data.reading import read_dataset
 from hf_factsum.errors import InputError
 from hf_factsum.extractive.baselines import baseline
 from hf_factsum.extractive.loading import is_extractive
@@ -53,12 +63,12 @@ def summary_file(system: Any) -> tuple[str, str | None] | None:
     return (str(system), None) if Path(system).is_file() or file_format(Path(system)) in FORMATS else None
 
 
-def given_summaries(name: str, system: Any, data: Dataset, uncut_rows: int) -> list[str] | None:
+def given_summaries(name: str, system: Any, data: Dataset, uncut_rows: int, encoding: str | None) -> list[str] | None:
     """Those of a list, a data set or a file. None for a system that has yet to write them."""
     column = None
     if file := summary_file(system):
-        is_lines = file_format(Path(file[0])) not in FORMATS
-        system, column = read_text(Path(file[0])).splitlines() if is_lines else read_dataset(file[0]), file[1]
+        path, column = Path(file[0]), file[1]
+        system = read_dataset(path, encoding=encoding) if file_format(path) in FORMATS else read_lines(path, encoding)
     try:
         if isinstance(system, Dataset):
             rows, system = system, _matched(system, data, column)
@@ -79,8 +89,8 @@ def _matched(rows: Dataset, data: Dataset, column: str | None) -> Sequence[str |
     columns = dataset_columns(rows, (SUMMARY,), summary=column)
     require_text(rows, columns[SUMMARY], optional=True)
     summaries, problem = list(column_values(rows, columns[SUMMARY])), ""
-    for own, role in ((columns.get(DOCUMENT, DOCUMENT), DOCUMENT), ("id", "id")):
-        if own not in rows.column_names or role not in data.column_names:
+    for own, role in ((columns.get(DOCUMENT), DOCUMENT), (column_called(rows.column_names, ID), ID)):
+        if own is None or role not in data.column_names:
             continue
         keys, wanted = ([plain(str(value)) for value in column_values(*each)] for each in ((rows, own), (data, role)))
         if keys[: len(wanted)] == wanted:

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from hf_factsum.analysis.measures import shown
-from hf_factsum.analysis.verdicts import printable
 from hf_factsum.data.steps import Columns, stable_hash
+from hf_factsum.text.words import printable
 
 _RESAMPLES = 2000
 _FEWEST_DIFFERENCES = 6  # documents; with fewer, even a clean sweep fails a sign test

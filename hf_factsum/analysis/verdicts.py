@@ -5,13 +5,12 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import jinja2
-import regex
 from rich.text import Text
 
 from hf_factsum.scorers.checker import SentenceVerdict, Verdict
 from hf_factsum.text.sentences import Span
+from hf_factsum.text.words import printable
 
-_CONTROL = regex.compile(r"[\p{Cc}\u202a-\u202e\u2066-\u2069]")  # these would steer the terminal
 _COLOURS = {"supported": "green", "unsupported": "yellow", "contradicted": "red"}
 
 
@@ -46,10 +45,6 @@ def terminal_lines(row: Checked) -> Iterator[Text]:
             yield Text(f"      not in the source: {missing}")
         for start, end in () if sentence.supported else sentence.evidence:
             yield Text(f"      source: {printable(row.source[start:end])}", "dim")
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub(" ", text)
 
 
 def _pieces(text: str, spans: Sequence[Sequence[Span]]) -> Iterator[tuple[str, list[int]]]:

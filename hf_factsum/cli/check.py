@@ -13,10 +13,10 @@ from rich.console import Console
 
 from hf_factsum.analysis.checking import check_dataset
 from hf_factsum.analysis.verdicts import Checked, html_page, tally, terminal_lines
-from hf_factsum.cli.common import read_rows, row_ids, row_names, saved_progress
-from hf_factsum.data.columns import DOCUMENT, SUMMARY, has_text, read_labels, require_free
+from hf_factsum.cli.common import about, read_rows, row_ids, row_names, saved_progress
+from hf_factsum.data.columns import DOCUMENT, SUMMARY, has_text, read_labels
 from hf_factsum.data.files import write_text
-from hf_factsum.data.reading import read_text
+from hf_factsum.data.formats import read_text
 from hf_factsum.data.tables import with_columns
 from hf_factsum.data.writing import check_outputs, check_rows_file, write_dataset
 from hf_factsum.errors import InputError
@@ -37,11 +37,10 @@ def main(args: Namespace) -> int:
     }
     checker = replace(FactChecker.load_settings(args.checker) if args.checker else FactChecker(), **given)
     data, columns = _read(args, checker)
-    if args.output:
-        require_free(data, _RESULTS)
-    labels = read_labels(data, args.label_column) if args.fit else []
+    labels = []
     if args.fit:
-        require_both_labels(labels)
+        with about(args.input or args.summary):
+            require_both_labels(labels := read_labels(data, args.label_column))
 
     with saved_progress(args, data) as cache_dir:
         verdicts = check_dataset(data, checker, columns[SUMMARY], columns[DOCUMENT], cache_dir)
@@ -87,13 +86,14 @@ def _report(
 
 def _read(args: Namespace, checker: FactChecker) -> tuple[Dataset, dict[str, str]]:
     if args.input and not (args.source or args.summary):
-        return read_rows(args, [checker])
+        return read_rows(args, [checker], _RESULTS)
     if args.input or not (args.source and args.summary):
         raise InputError("Give either INPUT, or both --source and --summary.")
-    source = read_text(args.source)
+    source = read_text(args.source, args.encoding)
     if not has_text(source):
         raise InputError(f"{args.source} is empty.")
-    data = Dataset.from_dict({DOCUMENT: [source], SUMMARY: [read_text(args.summary)]})
+    data = Dataset.from_dict({DOCUMENT: [source], SUMMARY: [read_text(args.summary, args.encoding)]})
+    check_rows_file(args.output, data)
     return data, {DOCUMENT: DOCUMENT, SUMMARY: SUMMARY}
 
 

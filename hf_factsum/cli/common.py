@@ -10,11 +10,21 @@ from typing import Any
 from datasets import Dataset
 
 from hf_factsum import processes
-from hf_factsum.data.columns import DOCUMENT, REFERENCE, SUMMARY, dataset_columns, require_text
+from hf_factsum.data.columns import (
+    DOCUMENT,
+    ID,
+    REFERENCE,
+    SUMMARY,
+    column_called,
+    dataset_columns,
+    require_free,
+    require_text,
+)
 from hf_factsum.data.files import shared_cache
 from hf_factsum.data.reading import read_dataset
 from hf_factsum.data.steps import Columns, stable_hash
-from hf_factsum.errors import unknown
+from hf_factsum.data.writing import check_rows_file
+from hf_factsum.errors import InputError, unknown
 from hf_factsum.scorers.base import REFERENCES, SOURCES, Scorer
 from hf_factsum.scorers.dataset import score_dataset
 from hf_factsum.scorers.registry import get_scorer, scorer_options
@@ -23,15 +33,35 @@ from hf_factsum.settings import parse_setting
 _NOT_WORTH_SAVING = 32  # rows
 
 
-def read_rows(args: Namespace, scorers: Iterable[Scorer]) -> tuple[Dataset, dict[str, str]]:
-    """The input and its columns, checked for all that the scorers need."""
-    data = read_dataset(args.input, args.split)
+def read_input(args: Namespace) -> Dataset:
+    return read_dataset(args.input, args.split, encoding=args.encoding)
+
+
+@contextmanager
+def about(name: str) -> Iterator[None]:
+    """Names the input in an error about its rows or columns."""
+    try:
+        yield
+    except InputError as error:
+        counting = " (Rows count from 0, below any header.)" * str(error).startswith("Row ")
+        raise InputError(f"{name}: {error}{counting}") from error
+
+
+def read_rows(
+    args: Namespace, scorers: Iterable[Scorer], results: Iterable[str] = ()
+) -> tuple[Dataset, dict[str, str]]:
+    """The input and its columns, checked for all that the scorers need, and for the output with its `results`."""
+    data = read_input(args)
     chosen = {role: getattr(args, f"{role}_column", None) for role in (DOCUMENT, SUMMARY, REFERENCE)}
     needs = {need for scorer in scorers for need in scorer.needs}
     needed = [SUMMARY, *[DOCUMENT] * (SOURCES in needs), *[REFERENCE] * (REFERENCES in needs)]
-    columns = dataset_columns(data, required=needed, **chosen)
-    for role in needed:
-        require_text(data, columns[role], lists=role == REFERENCE, beside=columns[SUMMARY])
+    with about(args.input):
+        columns = dataset_columns(data, required=needed, **chosen)
+        for role in needed:
+            require_text(data, columns[role], lists=role == REFERENCE, beside=columns[SUMMARY])
+        if results and args.output:
+            require_free(data, results)
+            check_rows_file(args.output, data)
     return data, columns
 
 
@@ -69,11 +99,12 @@ def score_rows(
 
 
 def row_ids(data: Dataset) -> list[Any]:
-    return data["id"][:] if "id" in data.column_names else [None] * len(data)
+    column = column_called(data.column_names, ID)
+    return data[column][:] if column else [None] * len(data)
 
 
 def row_names(data: Dataset) -> list[str]:
-    return [f"Row {row}" if name in (None, "") else str(name) for row, name in enumerate(row_ids(data))]
+    return [f"No. {row}" if name in (None, "") else str(name) for row, name in enumerate(row_ids(data), 1)]
 
 
 @contextmanager

@@ -9,11 +9,11 @@ from datasets import Dataset
 
 from hf_factsum.analysis.comparison import compare
 from hf_factsum.analysis.systems import summary_file
-from hf_factsum.cli.common import build_scorers, saved_progress
+from hf_factsum.cli.common import about, build_scorers, read_input, saved_progress
+from hf_factsum.data.columns import DOCUMENT, dataset_columns, named_column, require_text
 from hf_factsum.data.files import write_text
-from hf_factsum.data.reading import read_dataset
 from hf_factsum.data.writing import check_outputs, check_rows_file, write_dataset
-from hf_factsum.errors import InputError, unknown
+from hf_factsum.errors import InputError
 from hf_factsum.scorers.checker import FactChecker
 from hf_factsum.settings import parse_setting
 
@@ -21,12 +21,17 @@ _COLUMN = "column:"
 
 
 def main(args: Namespace) -> int:
-    data = read_dataset(args.input, args.split)
+    data = read_input(args)
+    with about(args.input):
+        columns = dataset_columns(data, document=args.document_column, summary=args.summary_column)
+        require_text(data, columns[DOCUMENT])
     systems = _systems(args.systems, data)
     check_outputs(
         [args.output, args.html], [args.input, *(file[0] for each in systems.values() if (file := summary_file(each)))]
     )
-    check_rows_file(args.output)
+    check_rows_file(
+        args.output, data.select_columns([columns[DOCUMENT]]).take(min(len(data), max(1, args.rows or len(data))))
+    )
     decoding = dict(map(parse_setting, args.decode))
     with saved_progress(args, data) as cache_dir:
         comparison = compare(
@@ -39,6 +44,7 @@ def main(args: Namespace) -> int:
             document_column=args.document_column,
             summary_column=args.summary_column,
             max_rows=args.rows,
+            encoding=args.encoding,
             cache_dir=cache_dir,
             **decoding,
         )
@@ -60,7 +66,5 @@ def _systems(entries: list[str], data: Dataset) -> dict[str, Any]:
         if name in systems:
             raise InputError(f"Two systems are called {name!r}. Name them, as in first=runs/a second=runs/b.")
         column = system.removeprefix(_COLUMN)
-        if column != system and column not in data.column_names:
-            raise unknown("column", column, data.column_names)
-        systems[name] = system if column == system else data[column][:]
+        systems[name] = system if column == system else data[named_column(data.column_names, column)][:]
     return systems

@@ -7,7 +7,7 @@ from typing import Any
 
 from hf_factsum.analysis.correlation import STATISTICS, Estimate, correlate
 from hf_factsum.analysis.table import aligned
-from hf_factsum.cli.common import build_scorers, read_rows, score_rows
+from hf_factsum.cli.common import about, build_scorers, read_rows, score_rows
 from hf_factsum.data.columns import DOCUMENT, REFERENCE, SUMMARY, read_labels
 from hf_factsum.data.writing import check_outputs
 from hf_factsum.errors import InputError
@@ -21,7 +21,8 @@ def main(args: Namespace) -> int:
     built = build_scorers([*args.metric, *searched], args)
     scorers, searches = {name: built[name] for name in args.metric}, _layer_searches(args, built.get("bertsource"))
     data, columns = read_rows(args, [*scorers.values(), *searches.values()])
-    labels = read_labels(data, args.label_column)
+    with about(args.input):
+        labels = read_labels(data, args.label_column)
     documents = list(map(str, data[columns.get(DOCUMENT) or columns.get(REFERENCE) or columns[SUMMARY]][:]))
     correlate(labels, labels, documents, resamples=0)  # refuses useless labels before any model runs
 

@@ -116,6 +116,7 @@ def _annotations(command: ArgumentParser) -> list[ArgumentParser]:
     back = actions.add_parser("import", help="count the labels that people gave")
     for action in (out, back):
         action.add_argument("input", metavar="INPUT", help="rows of document, summary and system, as from compare -o")
+        _reading(action)
     out.add_argument("-o", "--output", type=_path, required=True, metavar="FILE", help="a .jsonl file")
     out.add_argument("--documents", type=int, metavar="N", help="a random N of them, each with all its summaries")
     out.add_argument("--error-kinds", action="store_true", help="add labels for the kind of error")
@@ -139,10 +140,16 @@ def _rows(command: ArgumentParser, roles: tuple[str, ...], **input_options: Any)
     add = command.add_argument
     about = f"a data file, folder or Hub id with columns {', '.join(roles)}"
     add("input", metavar="INPUT", help=input_options.pop("help", about), **input_options)
-    add("--split", default="train", metavar="NAME", help="for a folder or Hub data set (default: train)")
+    _reading(command)
     add("--lang", metavar="CODE", help="the documents' language, such as en or cs (default: detected)")
     for role in roles:
         add(f"--{role}-column", metavar="NAME", help=f"if the {role} has none of the usual names")
+
+
+def _reading(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--split", default="train", metavar="NAME", help="a data set's split (default: train) or a workbook's sheet")
+    add("--encoding", metavar="NAME", help="of input that is not UTF-8, such as cp1250")
 
 
 def _metrics(command: ArgumentParser, required: bool) -> None:
@@ -158,7 +165,7 @@ def _settings(command: ArgumentParser, text: str) -> None:
 
 
 def _output(command: ArgumentParser) -> None:
-    text = "write the input's rows with their results (.jsonl, .json, .csv, .tsv or .parquet)"
+    text = "write the input's rows with their results (.jsonl, .json, .csv, .tsv, .xlsx or .parquet)"
     command.add_argument("-o", "--output", type=_path, metavar="FILE", help=text)
 
 

@@ -7,7 +7,6 @@ from statistics import fmean
 import pyarrow as pa
 
 from hf_factsum.cli.common import build_scorers, read_rows, result_names, saved_progress, score_rows
-from hf_factsum.data.columns import require_free
 from hf_factsum.data.tables import with_columns
 from hf_factsum.data.writing import check_outputs, check_rows_file, write_dataset
 
@@ -16,9 +15,7 @@ def main(args: Namespace) -> int:
     check_outputs([args.output], [args.input])
     check_rows_file(args.output)
     scorers = build_scorers(args.metric, args)
-    data, columns = read_rows(args, scorers.values())
-    if args.output:
-        require_free(data, result_names(scorers).values())
+    data, columns = read_rows(args, scorers.values(), result_names(scorers).values())
     with saved_progress(args, data) as cache_dir:
         scores = score_rows(data, columns, scorers, cache_dir)
         if args.output:

@@ -7,9 +7,12 @@ from typing import Any
 from datasets import Dataset
 
 from hf_factsum.errors import InputError, unknown
+from hf_factsum.text.limit import MOST_CHARACTERS, require_size
+from hf_factsum.text.words import plain
 
 DOCUMENT, SUMMARY, HEADLINE = "document", "summary", "headline"
 REFERENCE = "reference"  # where `summary` is what gets scored
+ID = "id"
 LABEL = "label"  # 1 where the document supports the summary
 SEEN_SOURCE = "seen_source"  # the part of the source that the model reads
 
@@ -21,17 +24,27 @@ _USUAL_NAMES = {
 }
 
 
+def column_called(names: Sequence[str], name: str) -> str | None:
+    """The column of that name, or else the only one that differs from it in case or spaces."""
+    similar = [each for each in names if plain(each).lower() == plain(name).lower()]
+    return name if name in names else similar[0] if len(similar) == 1 else None
+
+
+def named_column(names: Sequence[str], name: str, kind: str = "column") -> str:
+    if (found := column_called(names, name)) is None:
+        raise unknown(kind, name, names)
+    return found
+
+
 def find_columns(names: Sequence[str], required: Sequence[str] = (DOCUMENT,), **chosen: str | None) -> dict[str, str]:
     """Maps each role (`document`, `summary` and so on) that the data has to the name of its column."""
-    found = {}
+    found = {role: named_column(names, name, f"{role} column") for role, name in chosen.items() if name is not None}
+    free = [name for name in names if name not in found.values()]
     for role, usual in _USUAL_NAMES.items():
-        if (name := chosen.get(role)) is not None:
-            if name not in names:
-                raise unknown(f"{role} column", name, names)
-            found[role] = name
+        if role in found:
             continue
-        free = [name for name in names if name not in chosen.values()]
-        matches = [role] if role in free else [name for name in free if name.strip().lower() in usual]
+        own = column_called(free, role)
+        matches = [own] if own else [name for name in free if name.strip().lower() in usual]
         if len(matches) > 1:
             raise InputError(f"Any of the columns {matches} could be the {role}. Name one with `{role}_column`.")
         if matches:
@@ -39,7 +52,7 @@ def find_columns(names: Sequence[str], required: Sequence[str] = (DOCUMENT,), **
     for role in required:
         if role not in found:
             raise missing_column(role, names)
-    return found
+    return {role: found[role] for role in _USUAL_NAMES if role in found}
 
 
 def missing_column(role: str, names: Sequence[str], why: str = "") -> InputError:
@@ -88,6 +101,8 @@ def require_text(
         for value in (cell or [None]) if lists and isinstance(cell, list) else [cell]:
             if value is not None and not isinstance(value, str):
                 raise InputError(f"Row {row}: `{name}` must be text, not {type(value).__name__}.")
+            if value is not None and len(value) > MOST_CHARACTERS:
+                require_size(value, f"Row {row}: `{name}`")
             if not optional and not has_text(value) and (isinstance(other, list) or has_text(other)):
                 raise InputError(f"Row {row}: `{name}` is empty. Fill it in or remove the row.")
 
@@ -98,20 +113,24 @@ def without(data: Dataset, *names: str) -> Dataset:
 
 
 def with_usual_names(data: Any, **chosen: str | None) -> Dataset:
-    """The same rows with their columns called `document`, `summary` and `headline`."""
-    renamed = {name: role for role, name in dataset_columns(data, (DOCUMENT,), **chosen).items() if name != role}
+    """The same rows with their columns called `document`, `summary`, `headline` and `label`."""
+    columns = dataset_columns(data, (DOCUMENT,), **chosen)
+    columns[LABEL] = (
+        column_called([name for name in data.column_names if name not in columns.values()], LABEL) or LABEL
+    )
+    renamed = {name: role for role, name in columns.items() if name != role}
     data = data.with_format(None)
     return without(data, *(set(renamed.values()) - set(renamed))).rename_columns(renamed) if renamed else data
 
 
 def read_labels(data: Dataset, column: str) -> list[float]:
-    if column not in data.column_names:
-        raise unknown("label column", column, data.column_names)
-    labels = []
+    column, labels = named_column(data.column_names, column, "label column"), []
     for row, value in enumerate(data[column][:]):
         text = str(value).strip().lower()
         try:
-            labels.append(float({"true": "1", "false": "0"}.get(text, text.replace(",", "."))))
+            labels.append(
+                float({"true": "1", "false": "0", "pravda": "1", "nepravda": "0"}.get(text, text.replace(",", ".")))
+            )
         except ValueError:
             labels.append(float("nan"))
         if not abs(labels[-1]) < float("inf"):

@@ -14,10 +14,9 @@ from uuid import uuid4
 import yaml
 from huggingface_hub import HfApi
 
-from hf_factsum.analysis.verdicts import printable
 from hf_factsum.brio.columns import CANDIDATES, RANKS, SUPPORTED
 from hf_factsum.counterfactuals.step import ARCS, COUNTERFACTUAL, EDITS
-from hf_factsum.data.columns import DOCUMENT, HEADLINE, LABEL, SUMMARY, dataset_columns
+from hf_factsum.data.columns import DOCUMENT, HEADLINE, LABEL, SUMMARY, column_called, dataset_columns
 from hf_factsum.data.reading import read_dataset
 from hf_factsum.data.writing import write_dataset
 from hf_factsum.errors import InputError
@@ -30,11 +29,12 @@ from hf_factsum.runner.run import checked_run, create_repo
 from hf_factsum.runner.splits import load_splits
 from hf_factsum.runner.training import Dasum
 from hf_factsum.text.parsing import ENGLISH_PIPELINE
+from hf_factsum.text.words import printable
 from hf_factsum.uploads import hub_api, upload
 from hf_factsum.wheel import WHEEL, build_wheel
 
 logger = logging.getLogger(__name__)
-_OTHER_COLUMNS = (LABEL, CANDIDATES, RANKS, SUPPORTED, SENTENCES, LABELS, COUNTERFACTUAL, EDITS, ARCS)
+_OTHER_COLUMNS = (CANDIDATES, RANKS, SUPPORTED, SENTENCES, LABELS, COUNTERFACTUAL, EDITS, ARCS)
 
 
 @dataclass
@@ -89,13 +89,21 @@ def _staged_inputs(values: dict[str, Any], folder: Path) -> dict[str, Path | byt
                 ".parquet" if is_data else "".join(path.suffixes) * path.is_file()
             )
             if is_data:  # only the columns that a step can read
-                data = read_dataset(path, section.get("split", "train"))
+                data = read_dataset(
+                    path,
+                    section.get("split", "train"),
+                    encoding=None if key == "labelled" else values["data"]["encoding"],
+                )
                 chosen = {
                     role: values["data"][f"{role}_column"]
                     for role in (DOCUMENT, SUMMARY, HEADLINE)
                     if key != "labelled"
                 }
-                read = {*dataset_columns(data, **chosen).values(), *_OTHER_COLUMNS}
+                read = {
+                    *dataset_columns(data, **chosen).values(),
+                    column_called(data.column_names, LABEL),
+                    *_OTHER_COLUMNS,
+                }
                 write_dataset(data.select_columns([each for each in data.column_names if each in read]), folder / name)
                 files[name] = folder / name
             elif path.is_file():

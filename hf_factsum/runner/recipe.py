@@ -38,6 +38,7 @@ class Data(Section):
     path: str | None = None
     config: str | None = None
     split: str = "train"
+    encoding: str | None = None
     document_column: str | None = None
     summary_column: str | None = None
     headline_column: str | None = None

@@ -53,7 +53,7 @@ def load_splits(recipe: Recipe) -> Splits:
 def _read(recipe: Recipe, path: str, split: str) -> tuple[Dataset, dict[int, list[int]]]:
     """The data, and each distinct document's rows, shuffled."""
     settings = recipe.data
-    data = read_dataset(path, split, settings.config)
+    data = read_dataset(path, split, settings.config, settings.encoding)
     documents: dict[int, list[int]] = {}
     empty = []
     try:
@@ -63,7 +63,7 @@ def _read(recipe: Recipe, path: str, split: str) -> tuple[Dataset, dict[int, lis
         for column in {DOCUMENT, SUMMARY} & set(data.column_names):
             require_text(data, column, optional=True)
     except InputError as error:
-        raise InputError(f"{path}: {error} (In a recipe, column names go under `data`.)") from error
+        raise InputError(f"{path}: {error}") from error
     for row, text in enumerate(column_values(data, DOCUMENT)):
         if has_text(text):
             documents.setdefault(stable_hash(recipe.seed, " ".join(words(text))), []).append(row)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from hf_factsum.errors import InputError
+from hf_factsum.text.limit import require_size
 
 Result = TypeVar("Result")
 Scores = dict[str, list[float]]
@@ -188,4 +189,4 @@ def _text(name: str, row: int, text: Any, needed: bool = False) -> str:
         raise InputError(f"`{name}`, row {row}: expected text, got {type(text).__name__}.")
     if needed and (not text or text.isspace()):
         raise InputError(f"`{name}`, row {row}: the text is empty.")
-    return text
+    return require_size(text, f"`{name}`, row {row}: the text")

@@ -1,7 +1,6 @@
 """BERTScore (Zhang et al., 2020), and BERTSource: its precision against the source (Halama, 2023)."""
 
 import math
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from hf_factsum.errors import InputError
 from hf_factsum.scorers.base import REFERENCES, SOURCES, Group, Scores, Texts
 from hf_factsum.scorers.encoders import Encoder, ModelScorer
 from hf_factsum.text.language import detect_language
+from hf_factsum.text.words import tidy
 
 DEFAULT_MODEL, DEFAULT_LAYER = "FacebookAI/xlm-roberta-large", 20
 # F1, precision and recall of unrelated texts at that layer, as `bert_score` publishes them.
@@ -128,7 +128,7 @@ class BertScore(ModelScorer):
     def _tokenize(self, texts: list[str]) -> Any:
         # As in `bert_score`, the first word of these models' input gets the space that the others have.
         space = " " * (self._encoder.model.config.model_type in ("roberta", "gpt2"))
-        cleaned = (unicodedata.normalize("NFC", text).replace("\r\n", "\n").strip() for text in texts)
+        cleaned = (tidy(text).strip() for text in texts)
         spaced = [text and space + text for text in cleaned]
         return self._encoder.tokenizer(spaced, return_special_tokens_mask=True, verbose=False)
 

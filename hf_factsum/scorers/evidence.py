@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from hf_factsum.text.sentences import Span, split
-from hf_factsum.text.words import plain, words
+from hf_factsum.text.words import plain, tidy, words
 
 _STEM = 5  # letters: enough to tell words apart, few enough to match most inflected forms
 
@@ -59,9 +59,10 @@ class SourceIndex:
         """As many of these sentences as fit, by priority, in document order. The first always does."""
         spans: list[Span] = []
         for span in (self.spans[number] for number in dict.fromkeys(numbers) if 0 <= number < len(self.spans)):
-            if not spans or span.end - span.start <= characters:
+            size = len(tidy(self.text[span.start : span.end]))
+            if not spans or size <= characters:
                 spans.append(span)
-                characters -= span.end - span.start
+                characters -= size
         return sorted(spans)
 
     def stems_in(self, spans: list[Span]) -> set[str]:

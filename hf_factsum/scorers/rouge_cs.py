@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-from hf_factsum.data.reading import read_text
+from hf_factsum.data.formats import read_lines
 from hf_factsum.errors import InputError, unknown
 from hf_factsum.scorers.base import REFERENCES, Group
 from hf_factsum.scorers.encoders import ModelScorer
@@ -54,7 +54,7 @@ class RougeCs(ModelScorer):
     def _antonyms(self) -> dict[str, set[str]]:
         pairs = self.antonyms
         if isinstance(pairs, str | Path):
-            pairs = [words(line) for line in read_text(Path(pairs)).splitlines() if words(line)]
+            pairs = [words(line) for line in read_lines(Path(pairs)) if words(line)]
         opposites: dict[str, set[str]] = {}
         for pair in (*(czech.ANTONYMS if self.lang == "cs" else ()), *pairs):
             if isinstance(pair, str) or len(pair) != 2:

@@ -11,6 +11,7 @@ from hf_factsum.errors import InputError
 from hf_factsum.seq2seq.models import base_model, max_positions
 from hf_factsum.seq2seq.offsets import piece_offsets
 from hf_factsum.seq2seq.signal import signal_ending, signal_text
+from hf_factsum.text.words import spaced, tidy
 
 SAVED_AS = "hf_factsum"
 _USUAL_SOURCE, _USUAL_TARGET = 1024, 128
@@ -98,7 +99,7 @@ class InputFormat:
     def encode_sources(self, tokenizer: Any, texts: Sequence[str]) -> list[Source]:
         """Cuts each text at the limit, and says how much of it the model sees."""
         self._set_language(tokenizer)
-        prefix = self.prefix or ""
+        prefix, texts = self.prefix or "", list(map(tidy, texts))
         encoded = tokenizer(
             [prefix + text for text in texts],
             return_special_tokens_mask=True,
@@ -135,7 +136,7 @@ class InputFormat:
         """`encode_targets`, with each token's characters. A special token has none."""
         self._set_language(tokenizer)
         options = {"return_special_tokens_mask": True, "return_offsets_mapping": tokenizer.is_fast, "verbose": False}
-        encoded, rows = tokenizer(text_target=list(texts), **options), []
+        encoded, rows = tokenizer(text_target=list(map(spaced, texts)), **options), []
         for row, (text, special) in enumerate(zip(texts, encoded["special_tokens_mask"], strict=True)):
             offsets = encoded["offset_mapping"][row] if tokenizer.is_fast else piece_offsets(tokenizer, text, special)
             ids, places = (
@@ -148,7 +149,7 @@ class InputFormat:
         if not texts:
             return []
         self._set_language(tokenizer)
-        encoded = tokenizer(text_target=list(texts), return_special_tokens_mask=True, verbose=False)
+        encoded = tokenizer(text_target=list(map(tidy, texts)), return_special_tokens_mask=True, verbose=False)
         pairs = zip(encoded["input_ids"], encoded["special_tokens_mask"], strict=True)
         return [_cut(ids, special, self.max_target_tokens)[0] for ids, special in pairs]
 

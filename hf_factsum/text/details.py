@@ -11,6 +11,7 @@ from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGU
 
 from hf_factsum.text.numbers import ALSO_PLAIN_WORDS, DATE_OF, NUMBER_OF, TOKEN, number_value, phrases
 from hf_factsum.text.sentences import Span
+from hf_factsum.text.words import spaced, tidy
 
 _SPLIT_NUMBER = regex.compile(r"(?<=\d) ?([.,]) (?=\d)")  # tokenized text has `235, 000`
 _OPENS = regex.compile(r"(?:^\P{L}*|[\"“„‘:(]\s*|\s'|[.!?]\s+)$")  # where any word may have a capital
@@ -33,7 +34,7 @@ class Details:
     """All that one source mentions."""
 
     def __init__(self, source: str, lang: str) -> None:
-        self._source, self._lang = unicodedata.normalize("NFC", source), lang
+        self._source, self._lang = tidy(source), lang
         spellings = {self._source, _SPLIT_NUMBER.sub(r"\1", self._source)}  # mostly just one
         written = [token for text in spellings for token in TOKEN.findall(text)]
         tokens = [token.lower() for token in written]
@@ -62,6 +63,7 @@ class Details:
         return set(_WITHIN_A_SENTENCE.findall(self._source)) - {"The", "A", "An", "I"}
 
     def _missing(self, sentence: str) -> Iterator[tuple[int, int]]:
+        sentence = spaced(sentence)
         uncased, matches = sentence[1:].islower(), list(TOKEN.finditer(sentence))
         tokens = [unicodedata.normalize("NFC", match[0]) for match in matches]
         lowered = [token.lower() for token in tokens]
@@ -106,7 +108,7 @@ class Details:
 def _joined(sentence: str, tokens: Iterable[tuple[int, int]]) -> list[Span]:
     spans: list[Span] = []
     for start, end in tokens:
-        if spans and sentence[spans[-1].end : start] in (" ", "-"):
+        if spans and spaced(sentence[spans[-1].end : start]) in (" ", "-"):
             start = spans.pop().start
         spans.append(Span(start, end))
     return spans

@@ -7,6 +7,7 @@ from itertools import islice
 import py3langid
 
 from hf_factsum.errors import InputError
+from hf_factsum.text.words import tidy
 
 _MISTAKEN = {"cz": "cs", "ces": "cs", "cze": "cs", "eng": "en", "us": "en", "gb": "en"}
 _ENGLISH_WORDS, _CHARACTERS_PER_ENGLISH_WORD = (" the ", " and ", " that ", " with ", " from ", " his ", " you "), 130
@@ -15,7 +16,7 @@ _ENOUGH, _SAMPLE = 2000, 50  # characters of a text, and texts of a data set
 
 def detect_language(text: str) -> str:
     """An ISO 639 code, such as `en` or `cs`."""
-    opening = text[:_ENOUGH]
+    opening = tidy(text[:_ENOUGH])
     # The library takes longer than labelling a document does, and most English needs no second look.
     if sum(map(opening.count, _ENGLISH_WORDS)) >= max(5, len(opening) / _CHARACTERS_PER_ENGLISH_WORD):
         return "en"

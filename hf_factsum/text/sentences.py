@@ -8,6 +8,7 @@ import regex
 import sentencex
 
 from hf_factsum.text.language import detect_language
+from hf_factsum.text.words import spaced
 
 LONGEST = 600  # characters; text without full stops is taken in pieces of this size
 _WRAP_WIDTHS, _FULL_LINE = range(50, 121), 0.75
@@ -27,6 +28,8 @@ _CZECH_ABBREVIATION = regex.compile(
     r"|(?:do|ke?|na|od?|po|pro|proti|při|se?|u|ve?|z[ae]?|že)\s\d\d?)\.$",
     regex.I,
 )
+# It goes on before a small letter only if that is ASCII (6. června).
+_SMALL_ACCENTED = regex.compile(r"\.\s*(?![a-z])\p{Ll}")
 _UNFINISHED = regex.compile(r"(?:,|\b(?:a|an|and|by|for|from|not|of|that|the|with|aby|že))\s*$")
 _LIST_MARKER = regex.compile(r"^[ \t]*(?:[-*•–]|(\d\d?)[.)])[ \t]+", regex.M)
 _LATER_MARKER = regex.compile(r"\n[ \t]*[-*•–\d]")  # much faster to rule out
@@ -56,8 +59,8 @@ def split(text: str, lang: str | None = None) -> Sentences:
         while span.end - span.start > LONGEST:
             start, stop = span
             middle = start + min(LONGEST, (stop - start) // 2 + 40)  # leaves no scrap at the end
-            space = text.rfind(" ", start + LONGEST // 3, middle)
-            cut = space if space > 0 else middle
+            space = start + spaced(text[start:middle]).rfind(" ", LONGEST // 3)
+            cut = space if space > start else middle
             if _HAS_WORD.search(text, start, cut):
                 pieces.append(Span(start, start + len(text[start:cut].rstrip())))
             span = Span(_NO_SPACE.search(text, cut).start(), stop)
@@ -71,6 +74,7 @@ def split(text: str, lang: str | None = None) -> Sentences:
 def sentence_spans(text: str, lang: str) -> list[Span]:
     """Where each sentence stands, without the space around it. Pieces with no letter or digit are left out."""
     spans: list[Span] = []
+    text = spaced(text)
     detached = (match.end() for match in _DETACHED_STOP.finditer(text)) if " . " in text else ()
     abbreviation, carries_on = _CZECH_ABBREVIATION if lang == "cs" else _ABBREVIATION, False
     flat = _without_list_markers(text, lang).replace("\n", " ").replace("\r", " ")
@@ -81,6 +85,9 @@ def sentence_spans(text: str, lang: str) -> list[Span]:
             raw = flat[start : left + piece["end_index"]].rstrip()
             if raw[:1].isalnum() or _HAS_WORD.search(raw):
                 end = start + len(raw)
+                carries_on |= (
+                    start > left and bool(spans) and _SMALL_ACCENTED.match(flat, spans[-1].end - 1) is not None
+                )
                 spans.append(Span(spans.pop().start if carries_on else end - len(raw.lstrip()), end))
                 carries_on = abbreviation.search(raw[-11:]) is not None
     return spans

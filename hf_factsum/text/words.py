@@ -10,6 +10,7 @@ import regex
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+", regex.V1)
 _WORD_OR_MARK = regex.compile(rf"{_WORD.pattern}|[^\s\p{{C}}]", regex.V1)
+_CONTROL = regex.compile(r"[\p{Cc}\u202a-\u202e\u2066-\u2069]")
 _ASCII_WORDS = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
 
 
@@ -28,6 +29,25 @@ def words_and_marks(text: str) -> list[str]:
 def ascii_words(text: str) -> list[str]:
     """Runs of a-z and 0-9, as in `rouge_score`."""
     return text.lower().encode("ascii", "replace").translate(_ASCII_WORDS).decode().split()
+
+
+def spaced(text: str) -> str:
+    """With ordinary spaces for those that do not break, and every character in its place."""
+    return text.replace("\xa0", " ").replace("\u202f", " ")
+
+
+def tidy(text: str) -> str:
+    """The same lines however their accents, spaces and line ends were saved. It is what models read."""
+    return spaced(unicodedata.normalize("NFC", text)).replace("\r\n", "\n")
+
+
+def printable(text: str) -> str:
+    """One line, safe for a terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def plain(text: str) -> str:
