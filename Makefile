@@ -4,7 +4,7 @@ PEER := .peers/transformers-4
 OLDEST := .peers/transformers-5.17
 SITE = $$($(1)/bin/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 
-.PHONY: quickstart test test-oldest lint test-checkpoints peers
+.PHONY: quickstart test test-oldest lint test-checkpoints peers speed-peers
 
 quickstart: .venv/installed
 	$(BIN)/hf-factsum run quickstart --overwrite
@@ -26,6 +26,11 @@ lint: .venv/installed
 	$(BIN)/mypy
 
 peers: $(PEER)/installed .venv/english
+
+speed-peers: peers .peers/ctranslate2
+
+.peers/ctranslate2: | .venv/installed
+	$(BIN)/pip install --quiet --target $@ --no-deps ctranslate2
 
 # An editable install leaves out the start-up hook that the wheel carries, so it is copied.
 .venv/installed: setup.cfg constraints.txt

@@ -14,17 +14,6 @@ import torch
 import transformers
 
 
-def batches(args, count, size):
-    """Inputs in batches of similar length, for both sides alike."""
-    if args.random_weights:
-        sources = common.random_tokens(count, common.SOURCE_TOKENS).to(args.device)
-        return [{"input_ids": ids, "attention_mask": torch.ones_like(ids)} for ids in sources.split(size)]
-    tokenizer = transformers.AutoTokenizer.from_pretrained(common.MODEL)
-    texts = sorted((row["document"] for row in common.read_rows(args.data, count)), key=len)
-    encode = partial(tokenizer, truncation=True, max_length=1024, padding=True, return_tensors="pt")
-    return [encode(texts[start : start + size]).to(args.device) for start in range(0, len(texts), size)]
-
-
 def work(args):
     model = common.load_model(args, torch.float32 if args.device == "cpu" else torch.bfloat16)
     if args.worker == "peer":
@@ -33,7 +22,7 @@ def work(args):
         import hf_factsum
 
         generate, count, size = partial(hf_factsum.generate, model), args.documents, args.batch_size
-    inputs = batches(args, count, size)
+    inputs = common.batches(args, count, size)
     warm_up = {name: tensor[:1, :16] if args.device == "cpu" else tensor for name, tensor in inputs[0].items()}
     generate(**warm_up, **common.DIVERSE, min_length=0, max_length=4)
     outputs, seconds = common.timed(lambda: [generate(**batch, **common.DIVERSE) for batch in inputs], args.device)

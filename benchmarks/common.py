@@ -7,16 +7,24 @@ import platform
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import torch
 import transformers
 
 MODEL = "facebook/bart-large-cnn"
-PEER_PYTHON = Path(__file__).parent.parent / ".peers/transformers-4/bin/python"
+PEERS = Path(__file__).parent.parent / ".peers"
+PEER_PYTHON, COMMAND = PEERS / "transformers-4/bin/python", Path(sys.executable).with_name("hf-factsum")
 DIVERSE = {"num_beams": 16, "num_beam_groups": 16, "diversity_penalty": 1.0, "num_return_sequences": 16}
 # With --random-weights: the shape of BART-large, and typical lengths of CNN/DailyMail.
 SOURCE_TOKENS, SUMMARY_TOKENS = 800, 80
+_WATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 
 def parser(description):
@@ -50,6 +58,17 @@ def random_tokens(*shape):
     return torch.randint(4, 50_000, shape, generator=torch.Generator().manual_seed(0))
 
 
+def batches(args, count, size):
+    """Inputs in batches of similar length, for both sides alike."""
+    if args.random_weights:
+        sources = random_tokens(count, SOURCE_TOKENS).to(args.device)
+        return [{"input_ids": ids, "attention_mask": torch.ones_like(ids)} for ids in sources.split(size)]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
+    texts = sorted((row["document"] for row in read_rows(args.data, count)), key=len)
+    encode = partial(tokenizer, truncation=True, max_length=1024, padding=True, return_tensors="pt")
+    return [encode(texts[start : start + size]).to(args.device) for start in range(0, len(texts), size)]
+
+
 def timed(work, device):
     """The result of `work()` and its seconds."""
     wait = torch.cuda.synchronize if device.startswith("cuda") else lambda: None
@@ -64,6 +83,14 @@ def run_worker(python, name):
     """Runs this script again as one contestant, and reads the JSON on its last line."""
     output = subprocess.run([python, *sys.argv, "--worker", name], check=True, stdout=subprocess.PIPE, text=True)
     return json.loads(output.stdout.splitlines()[-1])
+
+
+def run_process(*command):
+    """Its output, its seconds and its peak resident memory in MiB."""
+    # A child's peak starts at its parent's size, so a small interpreter stands between.
+    output = subprocess.run([sys.executable, "-c", _WATCH, *command], check=True, stdout=subprocess.PIPE, text=True)
+    text, _, figures = output.stdout.rstrip().rpartition("\n")
+    return text, *map(float, figures.split())
 
 
 def hardware(device):

@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 from gensim.models import FastText, KeyedVectors, fasttext
 
 from hf_factsum import InputError, get_scorer
+from hf_factsum.scorers.rouge_cs import _paired_total
 
 # Cosines: auto and vůz 0.8, auto and kolo 0.28, jet and jít 0.6.
 VECTORS = {
@@ -64,3 +66,16 @@ def test_vectors_from_files_and_from_an_encoder(tmp_path, encoder_dir):
         expected, abs=1e-5
     )
     assert 0 < scores("race", "match", vectors=encoder_dir, threshold=0, lang="en")[0] < 1
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_pairing_equals_taking_the_best_pair_left(seed):
+    random = np.random.default_rng(seed)
+    shape = random.integers(1, 9, 2)
+    strength, against = random.integers(0, 5, shape) / 4, random.random(shape) < 0.3
+    expected, rows, columns = 0, set(), set()
+    for row, column in sorted(np.ndindex(*shape), key=lambda cell: (-strength[cell], against[cell])):
+        if row not in rows and column not in columns:
+            expected += -strength[row, column] if against[row, column] else strength[row, column]
+            rows, columns = rows | {row}, columns | {column}
+    assert _paired_total(strength, against) == expected

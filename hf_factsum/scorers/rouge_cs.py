@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import heappop, heappush
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +92,10 @@ class RougeCs(ModelScorer):
             return [0.0] * len(_SIZES)
         first, second = (np.array([each.lemma for each in terms]) for terms in (summary, reference))
         same = first[:, None] == second
-        antonyms = np.array([np.isin(second, list(self._antonyms.get(lemma, ()))) for lemma in first])
+        antonyms = np.zeros_like(same)
+        for row, each in enumerate(summary):
+            for antonym in self._antonyms.get(each.lemma, ()):
+                antonyms[row] |= second == antonym
         similarity = np.where(same | antonyms, 1.0, self._vectors.similarity(first.tolist(), second.tolist()))
         one_negated = np.not_equal.outer([each.negated for each in summary], [each.negated for each in reference])
         other_number = np.char.isdigit(first)[:, None] & np.char.isdigit(second) & ~same
@@ -112,8 +117,16 @@ class RougeCs(ModelScorer):
 def _paired_total(strength: np.ndarray, against: np.ndarray) -> float:
     """Pairs n-grams one to one, the most similar first and agreement before opposition, and adds up their credit."""
     priority, total = strength - 1e-6 * against, 0.0
-    for _ in range(min(strength.shape)):
-        row, column = np.unravel_index(priority.argmax(), priority.shape)
-        total += -strength[row, column] if against[row, column] else strength[row, column]
-        priority[row, :] = priority[:, column] = -np.inf
-    return float(total)
+    taken, left = np.zeros(strength.shape[1], bool), min(strength.shape)
+    # Each row waits with its best column, and looks again only if that is gone when its turn comes.
+    waiting = sorted(zip((-priority.max(1)).tolist(), count(), priority.argmax(1).tolist(), strict=False))
+    while left and waiting[0][0] < 0:
+        _, row, column = heappop(waiting)
+        if taken[column]:
+            priority[row, taken] = -np.inf
+            column = int(priority[row].argmax())
+            heappush(waiting, (-priority.item(row, column), row, column))
+        else:
+            total += strength.item(row, column) * (-1 if against[row, column] else 1)
+            taken[column], left = True, left - 1
+    return total
