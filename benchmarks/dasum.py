@@ -86,6 +86,7 @@ def main():
     parser.add_argument("--learning-rate", type=float, default=3e-4)
     parser.add_argument("--signals", nargs="+", choices=SIGNALS, default=SIGNALS)
     parser.add_argument("--step", action="store_true", help="only time a step")
+    parser.add_argument("--trained", action="store_true", help="--model is a DASum model: only measure it")
     args = parser.parse_args()
     train, held_back = read_dataset(args.train).select(range(args.rows)), read_dataset(args.validation)
     held_back = held_back.select(
@@ -100,8 +101,9 @@ def main():
         checker = FactChecker(fast=True)
         print("| Signal | Head's AUC | Without negations | Checker's score | Unsupported, % | ROUGE-L | Words |")
         for signal in args.signals:
-            trainer = build(args, signal, folder, train)
-            trainer.train()
+            trainer = build(args, signal, folder, None if args.trained else train)
+            if not args.trained:
+                trainer.train()
             plain = held_back.select_columns(["document"])
             written = trainer.summaries_of(trainer.predict(plain).predictions, plain)
             checked = checker.score(written, held_back["document"][:])

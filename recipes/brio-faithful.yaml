@@ -1,8 +1,9 @@
 # The default way to a more factual summarizer.
 model: google/flan-t5-small
 steps:
-  # References invent facts too, and a model learns that from them.
+  # To train on only the rows with the better-supported references: --set filter.skip=false
   - filter:
+      skip: true
       by: factsum
       share: 0.5
   # For a model that cannot summarize yet: --set finetune.skip=false
@@ -10,12 +11,10 @@ steps:
       skip: true
       learning_rate: 2.0e-4
   - candidates:
-      strategy: sampling
-      num_candidates: 6
+      strategy: grounded
+      num_candidates: 8
   - rank:
       by: faithful
+  # References invent facts too. Where one does, the model imitates its own best supported candidate.
   - brio:
       learning_rate: 2.0e-4
-      ranking_weight: 3
-      margin: 0.1
-      length_penalty: 1

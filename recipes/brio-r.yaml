@@ -18,6 +18,7 @@ steps:
       margin: 0.001
       length_penalty: 2
       ranking_weight: 100
+      label_smoothing_factor: 0.1
       learning_rate: 3.0e-5
       warmup_steps: 0.1 # the thesis's 10,000 steps outlasted its run
       disable_dropout: false

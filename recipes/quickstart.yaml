@@ -6,11 +6,8 @@ data:
 format:
   max_target_tokens: 48
 steps:
-  - filter:
-      by: factsum
-      share: 0.9
   - candidates:
-      strategy: sampling
+      strategy: grounded
       num_candidates: 4
   - rank:
       by: faithful

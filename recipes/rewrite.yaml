@@ -13,7 +13,6 @@ steps:
       num_train_epochs: 6
       warmup_steps: 0.01
       weight_decay: 0.01
-      label_smoothing_factor: 0
       per_device_train_batch_size: 8
       gradient_accumulation_steps: 4 # 32 pairs a step, on one device
       eval_strategy: steps

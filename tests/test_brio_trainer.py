@@ -68,7 +68,7 @@ def plain_loss(model, tokenizer, rows, args, prefix=""):
 @pytest.mark.parametrize("family", ["bart", "mbart", "pegasus", "marian", "t5", "m2m_100"])
 def test_loss_and_gradients_equal_a_plain_implementation(build, family, tokenizer, ranked):
     model = text_model(family)
-    trainer = build(model, ranked, length_penalty=0.6, margin=0.3)
+    trainer = build(model, ranked, length_penalty=0.6, margin=0.3, label_smoothing_factor=0.1)
     results = []
     for compute in (
         lambda: trainer.compute_loss(model, trainer.data_collator(list(ranked))),
@@ -91,7 +91,7 @@ def test_ranking_loss_by_hand_with_a_tie_and_padding():
 @pytest.mark.parametrize("family", ["bart", "t5"])
 def test_accumulation_equals_a_larger_batch(build, ranked, family):
     model, rows = text_model(family), ranked.select(range(10))  # the last window is short
-    options = {"learning_rate": 1e-3}
+    options = {"learning_rate": 1e-3, "ranking_weight": 3}
     whole = build(copy.deepcopy(model), rows, per_device_train_batch_size=4, **options)
     split = build(copy.deepcopy(model), rows, per_device_train_batch_size=1, gradient_accumulation_steps=4, **options)
     torch.testing.assert_close(trained(split), trained(whole), atol=2e-6, rtol=1e-5)
@@ -111,7 +111,7 @@ def test_weight_zero_is_the_stock_trainers_fine_tuning(build, model, tokenizer, 
 
 
 def test_training_teaches_the_order(build, model, ranked):
-    options = {"optim": "adamw_torch", "learning_rate": 0.02, "num_train_epochs": 15}
+    options = {"optim": "adamw_torch", "learning_rate": 0.02, "num_train_epochs": 15, "ranking_weight": 3}
     trainer = build(model, ranked, trainer={"eval_dataset": ranked}, **options)
     before = trainer.evaluate()
     trainer.train()
@@ -358,3 +358,23 @@ def test_an_adapter_on_tied_embeddings_is_merged_faithfully(family, options, tmp
     torch.testing.assert_close(
         AutoModelForSeq2SeqLM.from_pretrained(tmp_path)(**inputs).logits, expected, atol=1e-4, rtol=1e-4
     )
+
+
+@pytest.mark.parametrize(
+    ("true", "options", "expected"),
+    [
+        ({"ann won", "bo won"}, {}, ["ann won", "bo won", None]),
+        ({"ann won", "bo won"}, {"supported_targets": False}, ["ann won", "bo lost", "cid lost"]),
+        ({"ann won", "bo won"}, {"rank_by": "rouge"}, ["ann won", "bo lost", "cid lost"]),
+        ({"ann won", "bo won"}, {"rank_by": "rouge", "supported_targets": True}, ["ann won", "bo won", None]),
+        (set(), {}, ["ann won", "bo lost", "cid lost"]),
+    ],
+)
+def test_an_unsupported_reference_is_not_imitated(build, model, monkeypatch, true, options, expected):
+    monkeypatch.setattr(
+        FactChecker, "_entailment", lambda *_: lambda pairs: [judged(0.99 if c in true else 0.01) for _, c in pairs]
+    )
+    rows = {"document": ["ann and bo won and cid lost the race ."] * 3, "summary": ["ann won", "bo lost", "cid lost"]}
+    rows["candidates"] = [["bo won", "ann lost"], ["bo lost", "bo won"], ["cid won", "ann lost the race"]]
+    trainer = build(model, Dataset.from_dict(rows), trainer={"checker": {"lang": "en"}}, **options)
+    assert trainer.train_dataset["summary"][:] == expected

@@ -119,3 +119,10 @@ def test_mistakes(command, line, message):
 def test_rouge_needs_no_torch(command):
     code = "from hf_factsum.cli.main import main; import sys; main('score in.jsonl --metric rouge_raw'.split())"
     subprocess.run([sys.executable, "-c", f"{code}; assert 'torch' not in sys.modules"], check=True)
+
+
+def test_a_scorer_from_a_file(command):
+    Path("mine.py").write_text("MOST = 9\ndef size(texts, *_):\n    return [len(text) > MOST for text in texts]")
+    assert command("score in.jsonl --metric mine.py:size")[1] == "size  0.5000\n"
+    assert "Did you mean 'size'" in command("score in.jsonl --metric mine.py:sise")[2]
+    assert "other.py: no such file" in command("score in.jsonl --metric other.py:size")[2]

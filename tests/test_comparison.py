@@ -8,10 +8,10 @@ from scipy import stats
 
 from hf_factsum import FactChecker, InputError, InputFormat, Summarizer, compare, read_dataset
 from hf_factsum.analysis.annotations import agreement
-from hf_factsum.analysis.measures import Surface
 from hf_factsum.analysis.table import paired_changes
 from hf_factsum.cli.main import main
 from hf_factsum.runner.verdict import verdict
+from hf_factsum.scorers.surface import Surface
 
 
 def has_ann(summaries, sources, references):

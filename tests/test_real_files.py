@@ -14,10 +14,10 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
 from hf_factsum import FactChecker, InputError, InputFormat, Summarizer, get_scorer, read_dataset
-from hf_factsum.analysis.measures import Surface
 from hf_factsum.cli.main import main
 from hf_factsum.data.writing import write_dataset
 from hf_factsum.scorers.claims import SourceReader
+from hf_factsum.scorers.surface import Surface
 from hf_factsum.text.words import plain
 
 TEXTS = ["=1+1", "+420 1", "@me", "#N/A", "NA", "007", " a\r\nb ", "esc \x1b[0m", "_x000D_", "'=kept", "Žluť 😀"]

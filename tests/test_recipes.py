@@ -32,11 +32,14 @@ def run(tmp_path, model_dir, nli_dir, data, capsys):
     [
         ("quickstart", ["report.generation.length_penalty=8e-1"], 1),  # transformers will not save an inert setting
         ("finetune", ["finetune.lora.target_modules=[q_proj]", "finetune.learning_rate=1e-2"], 1),
-        ("brio-faithful", ["finetune.skip=false", "filter.count=6", "candidates.strategy=diverse"], 2),
+        (
+            "brio-faithful",
+            ["finetune.skip=false", "filter.skip=false", "filter.count=6", "candidates.strategy=diverse"],
+            2,
+        ),
         (
             "brio-faithful",
             [
-                "filter.share=1",
                 "brio.eval_strategy=epoch",
                 "brio.load_best_model_at_end=true",
                 "brio.metric_for_best_model=faithful",
@@ -154,7 +157,7 @@ def test_documents_alone_with_an_empty_one(run, tmp_path, data):
         ("candidates.generation.temprature=2", "Did you mean 'temperature'"),
         ("candidates.generation.temperature=-1", "temperature"),
         ("rank.by=roug", "Did you mean 'rouge'"),
-        ("filter.share=50", "at most 1"),
+        ("filter.share=0.3", "no effect. Add --set filter.skip=false"),
         ("data.max_row=5", "Did you mean 'max_rows'"),
         ("data.document_column=body", "Unknown document column 'body'"),
         ("format.max_source_tokens=999", "only 64 positions"),
@@ -207,3 +210,15 @@ def test_no_held_back_document_is_trained_on(tmp_path):
         splits = load_splits(load_recipe("finetune", settings + more))
         assert list(map(len, splits)) == sizes
         assert sum(len({text.lower() for text in split["document"]}) for split in splits) == 20
+
+
+def test_a_scorer_from_a_file_ranks_and_belongs_to_the_run(run, tmp_path):
+    (mine := tmp_path / "mine.py").write_text("def size(summaries, *_):\n    return list(map(len, summaries))\n")
+    settings = f"rank.by={mine}:size", "candidates.num_candidates=3"
+    assert run("brio-faithful", *settings)[0] == 0
+    assert str(tmp_path) not in (tmp_path / "out/README.md").read_text()
+    plan = json.loads(run("brio-faithful", *settings, flags=["--job", "--dry-run", "--push-to-hub=a/b", "--json"])[1])
+    [staged] = [step["rank"]["by"] for step in plan["recipe"]["steps"] if "rank" in step]
+    assert staged.removesuffix(":size") in plan["staging_repo"]["bytes"] and staged.endswith(".py:size")
+    mine.write_text(mine.read_text().replace("len", "hash"))
+    assert "--overwrite" in run("brio-faithful", *settings)[2]

@@ -66,18 +66,26 @@ def test_rouge_by_hand_in_other_scripts(summary, reference, expected):
     assert scores["rouge"] == pytest.approx([sum(expected) / 3])
 
 
-def test_faithful_puts_supported_summaries_first_by_rouge(monkeypatch):
-    entailed = {"Ann won the race.": 0.6, "Ann won.": 0.99, "Bo won the race.": 0.4, "Bo lost.": 0.1}
+def test_faithful_by_hand(monkeypatch):
+    entailed = {"Ann Lee won a race.": 0.6, "Ann won.": 0.99, "Lee lost the race.": 0.4}
     monkeypatch.setattr(
         FactChecker, "_entailment", lambda *_: lambda pairs: [judged(entailed[claim]) for _, claim in pairs]
     )
     monkeypatch.setattr(calibration, "WEIGHTS", {})  # the one model's own probability
-    sources = ["Ann won the race today."] * 4
-    for references in (["Bo won the race."] * 4, None):
-        scores = get_scorer("faithful")(list(entailed), sources, references)
-        assert scores == sorted(scores, reverse=True)
-        assert scores[1] > 1
-        assert scores[2:] == pytest.approx([0.4, 0.1])
+    summaries, sources = [*entailed, "Zed won 9."], ["Today Ann Lee won the race."] * 4
+    scores = get_scorer("faithful", lang="en").score(summaries, sources, ["Lee lost the race."] * 4)
+    # The tier, the checker, ROUGE, length, names, and copying.
+    assert scores["faithful"] == pytest.approx(
+        [
+            3 + 0.6 + (4 / 9 + 0 + 4 / 9) / 3 + 0.4 + 0.2 * 3 / 4 - 0.2 * 2 / 4,
+            3 + 0.8 + 0 + 0.4 * 2 / 4 + 0.2 * 3 / 4 - 0,
+            0 + 0.4 + 1 + 0.4 + 0.2 * 3 / 4 - 0.2 / 3,
+            0 + 0 + 0 + 0.4 * 3 / 4 + 0 - 0,  # the source has no 9, so no model is asked
+        ]
+    )
+    assert scores["supported"] == [1, 1, 0, 0]
+    alone = get_scorer("faithful", lang="en")(summaries, sources)
+    assert alone == sorted(alone, reverse=True)
 
 
 @pytest.mark.parametrize(

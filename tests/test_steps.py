@@ -17,6 +17,7 @@ from hf_factsum import (
     rank_candidates,
     register_scorer,
 )
+from hf_factsum.brio.grounding import masked
 from hf_factsum.training import decoding
 
 SHORT = {"input_format": InputFormat(max_target_tokens=8)}
@@ -54,13 +55,31 @@ def test_diverse_candidates_are_those_of_generate_without_the_minimum_length(mod
     )
 
 
-@pytest.mark.parametrize("strategy", ["diverse", "sampling"])
+@pytest.mark.parametrize("strategy", ["diverse", "grounded", "sampling"])
 def test_candidates_depend_on_neither_batch_size_nor_order(model, tokenizer, data, strategy):
     first = generate_candidates(model, tokenizer, data, 3, strategy=strategy, **SHORT)
     second = generate_candidates(model, tokenizer, data.shuffle(1), 3, strategy=strategy, batch_size=1, **SHORT)
     assert by_id(first, "candidates") == by_id(second, "candidates")
     reseeded = generate_candidates(model, tokenizer, data, 3, strategy=strategy, seed=1, **SHORT)
-    assert (by_id(first, "candidates") == by_id(reseeded, "candidates")) == (strategy == "diverse")
+    assert (by_id(first, "candidates") == by_id(reseeded, "candidates")) == (strategy != "sampling")
+
+
+def test_a_reference_loses_what_its_source_lacks():
+    assert masked("Tom Reed won 9 races in Leeds.", "Reed won the races in Leeds.") == " Reed won  races in Leeds."
+
+
+@pytest.mark.parametrize("referenced", [True, False])
+def test_grounded_candidates_equal_a_bias_on_foreign_tokens(model, tokenizer, data, referenced):
+    rows = data.take(4).remove_columns([] if referenced else "summary")
+    options = {"diversity_penalty": 1.0, "no_repeat_ngram_size": 3, "max_length": 9, "min_length": 5}
+    for row in generate_candidates(model, tokenizer, rows, 8, strategy="grounded", max_length=9, min_length=5):
+        ids = torch.tensor([tokenizer.encode(row["document"])])
+        own = {*ids[0].tolist(), *tokenizer.encode(masked(row.get("summary", ""), row["document"]))}
+        bias, expected = {(token,): -2.0 for token in range(len(tokenizer)) if token not in own}, []
+        for n, extra in ((6, {"sequence_bias": bias}), (2, {})):
+            written = generate(model, ids, num_beams=n, num_beam_groups=n, num_return_sequences=n, **options, **extra)
+            expected += tokenizer.batch_decode(written, skip_special_tokens=True)
+        assert row["candidates"] == expected
 
 
 def test_new_candidates_lose_the_old_ranks(model, tokenizer, ranked):

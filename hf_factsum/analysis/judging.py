@@ -7,7 +7,6 @@ import pyarrow as pa
 from datasets import Dataset
 
 from hf_factsum.analysis.checking import check_dataset
-from hf_factsum.analysis.measures import Surface
 from hf_factsum.data.columns import DOCUMENT, HEADLINE, REFERENCE, SUMMARY, column_values, has_text
 from hf_factsum.data.steps import Columns
 from hf_factsum.data.tables import with_columns
@@ -17,6 +16,7 @@ from hf_factsum.scorers.checker import FactChecker, SentenceVerdict, Verdict
 from hf_factsum.scorers.dataset import score_dataset
 from hf_factsum.scorers.registry import ScorerLike, get_scorer
 from hf_factsum.scorers.rouge import Rouge
+from hf_factsum.scorers.surface import Surface
 from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.text.details import Details
 from hf_factsum.text.language import detect_language

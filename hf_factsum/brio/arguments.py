@@ -12,19 +12,23 @@ from hf_factsum.training.arguments import SummaryTrainingArguments, option
 class BrioTrainingArguments(SummaryTrainingArguments):
     """The defaults are those that made a small model more factual, not the papers'."""
 
-    ranking_weight: float = option(3.0, "The ranking loss's weight beside cross-entropy. 0 is plain fine-tuning.")
-    margin: float = option(0.1, "How much higher a candidate must score than another, for each rank between them.")
+    ranking_weight: float = option(1.2, "The ranking loss's weight beside cross-entropy. 0 is plain fine-tuning.")
+    margin: float = option(0.12, "How much higher a candidate must score than another, for each rank between them.")
     length_penalty: float = option(1.0, "Alpha: a candidate's log-probability is divided by its length to this power.")
+    supported_targets: bool | None = option(
+        None,
+        "Imitate a row's best supported candidate in place of an unsupported reference. "
+        "Default: where the checker ranked the candidates.",
+    )
     rank_by: str | None = option(None, "The scorer that orders candidates. Default: their ranks, or else `faithful`.")
     num_candidates: int = option(8, "How many candidates to write for data that has none.")
-    candidate_strategy: str = option("sampling", "How to write them: `sampling` or `diverse` beam search.")
+    candidate_strategy: str = option("grounded", "How to write them: also `diverse` or `sampling`.")
     candidate_options: dict[str, Any] | None = option(None, "Further options for `generate` when writing them.")
 
     # Stock arguments with other defaults.
     learning_rate: float = option(1e-4, "The peak learning rate. Models larger than base size want about 3e-5.")
     num_train_epochs: float = option(1.0, "Candidates go stale as the model changes, so one pass is usual.")
     per_device_train_batch_size: int = option(4, "Documents in a batch, each with all of its candidates.")
-    label_smoothing_factor: float = option(0.1, "Label smoothing of the cross-entropy term.")
     disable_dropout: bool = option(True, "Dropout's noise is larger than the margins between candidates.")
 
     def __post_init__(self) -> None:

@@ -1,19 +1,23 @@
 """BRIO's step 2: the model writes several summaries of each document."""
 
+from operator import add
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from datasets import Dataset
 
 from hf_factsum.brio.columns import CANDIDATES, RANKS, SCORES, SUPPORTED
+from hf_factsum.brio.grounding import Grounding
 from hf_factsum.data.columns import without
+from hf_factsum.data.steps import run_step
 from hf_factsum.errors import InputError, unknown
 from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.training.decoding import as_keywords, write_summaries
 from hf_factsum.training.models import load_summarizer
 from hf_factsum.training.sources import add_seen_source, settle_format
 
-Strategy = Literal["diverse", "sampling"]
+Strategy = Literal["diverse", "grounded", "sampling"]
+_FREE, _FREE_EVERY = "_free_candidates", 4  # of grounded candidates, one in this many is left unsteered
 
 
 def search_options(strategy: str, num_candidates: int, given: dict[str, Any]) -> dict[str, Any]:
@@ -23,8 +27,13 @@ def search_options(strategy: str, num_candidates: int, given: dict[str, Any]) ->
         raise InputError(f"`num_candidates` must be at least 1, not {num_candidates}.")
     if "num_return_sequences" in given:
         raise InputError("Set `num_candidates`, not `num_return_sequences`.")
-    if strategy not in ("diverse", "sampling"):
-        raise unknown("candidate strategy", strategy, ("diverse", "sampling"))
+    if strategy not in get_args(Strategy):
+        raise unknown("candidate strategy", strategy, get_args(Strategy))
+    if strategy == "grounded":
+        for name in given.keys() & {"num_beams", "num_beam_groups"}:
+            raise InputError(f"Grounded candidates have a beam each. Set `num_candidates`, not `{name}`.")
+        given = {"no_repeat_ngram_size": 3} | given
+        given |= {"diversity_penalty": 0.0} if num_candidates == 1 else {}
     options: dict[str, Any]
     if given.get("do_sample", strategy == "sampling"):
         # The last two clear a checkpoint's beam settings, which transformers would warn about.
@@ -49,6 +58,7 @@ def generate_candidates(
     seed: int = 0,
     batch_size: int | None = None,
     document_column: str | None = None,
+    summary_column: str | None = None,
     cache_dir: str | Path | None = None,
     **generation_kwargs: Any,
 ) -> Dataset:
@@ -56,27 +66,51 @@ def generate_candidates(
 
     Args:
         model: An encoder-decoder, or its name.
-        strategy: `diverse` is diverse beam search with one beam a group and a penalty of 1. `sampling` is seeded for
-            each row, so that its candidates depend on neither its place nor its batch.
+        strategy: `diverse` is diverse beam search with one beam a group and a penalty of 1. `grounded` steers
+            three quarters of such beams towards the words of the source and of the reference, if there is one.
+            `sampling` is seeded for each row, so that its candidates depend on neither its place nor its batch.
         input_format: Overrides for the format saved with the tokenizer, such as `max_source_tokens`.
         batch_size: Documents at a time. By default it follows the free memory. A batch that does not fit is halved.
         cache_dir: Where to save candidates as they come, so that a stopped call continues.
         generation_kwargs: Passed to `generate`. The checkpoint's minimum length applies only if it is given here.
     """
-    options = search_options(strategy, num_candidates, generation_kwargs)
+    search_options(strategy, num_candidates, generation_kwargs)
     model, tokenizer = load_summarizer(model, tokenizer)
     input_format = settle_format(model, tokenizer, data, input_format, document_column)
     data = without(data, RANKS, SCORES, SUPPORTED)  # they describe other candidates
-    return write_summaries(
-        model,
-        tokenizer,
-        add_seen_source(model, tokenizer, data, input_format=input_format, document_column=document_column),
-        CANDIDATES,
-        input_format=input_format,
-        options=options,
-        name="Writing candidates",
-        seed=seed,
-        batch_size=batch_size,
-        document_column=document_column,
-        cache_dir=cache_dir,
-    )
+    data = add_seen_source(model, tokenizer, data, input_format=input_format, document_column=document_column)
+
+    def write(data: Dataset, column: str, count: int, steering: Grounding | None = None) -> Dataset:
+        return write_summaries(
+            model,
+            tokenizer,
+            data,
+            column,
+            input_format=input_format,
+            options=search_options(strategy, count, generation_kwargs),
+            name=f"Writing {'grounded ' * bool(steering)}candidates",
+            steering=steering,
+            seed=seed,
+            batch_size=batch_size,
+            document_column=document_column,
+            summary_column=summary_column,
+            cache_dir=cache_dir,
+        )
+
+    if strategy != "grounded":
+        return write(data, CANDIDATES, num_candidates)
+    # The free ones hold the model's own inventions, for the ranking to push down.
+    free = num_candidates // _FREE_EVERY
+    data = write(data, CANDIDATES, num_candidates - free, Grounding())
+    return _joined(write(data, _FREE, free)) if free else data
+
+
+def _joined(data: Dataset) -> Dataset:
+    return run_step(
+        data,
+        lambda rows, _: {CANDIDATES: list(map(add, rows[CANDIDATES], rows[_FREE]))},
+        name="Joining candidates",
+        reads={CANDIDATES: CANDIDATES, _FREE: _FREE},
+        writes={CANDIDATES: data.data.schema.field(CANDIDATES).type},
+        shard_rows=1024,
+    ).remove_columns(_FREE)

@@ -26,6 +26,27 @@ def check_ranks(row: int | str, candidates: list[str] | None, ranks: list[Any] |
         )
 
 
+def without_unsupported_references(data: Dataset, checker: Scorer, cache_dir: Path) -> Dataset:
+    """They would teach invention. `fill_targets` then gives those rows another target."""
+    targets = references(data)
+    if not any(targets):
+        return data
+    checked = score_dataset(data, checker, SUMMARY, SEEN_SOURCE, None, name="Checking references", cache_dir=cache_dir)
+    kept = [text if supported else None for text, supported in zip(targets, checked["supported"], strict=True)]
+    verdicts = column_values(data, SUPPORTED) if SUPPORTED in data.column_names else [[True]]  # not known yet
+    if not any(kept) and not any(any(row or ()) for row in verdicts):
+        logger.warning("No reference and no candidate is supported, so the model imitates the references as they are.")
+        return data
+    logger.info(
+        f"{sum(map(bool, kept)):,} of {sum(map(bool, targets)):,} references are supported. The others are left out."
+    )
+    return _with_targets(data, kept)
+
+
+def _with_targets(data: Dataset, targets: list[str | None]) -> Dataset:
+    return with_columns(data, pa.table({SUMMARY: pa.array(targets, pa.large_string())}))
+
+
 def fill_targets(data: Dataset, checker: Scorer, cache_dir: Path) -> Dataset:
     """A row without a reference takes its best supported candidate. An unsupported one would teach invention."""
     targets = references(data)
@@ -53,7 +74,7 @@ def fill_targets(data: Dataset, checker: Scorer, cache_dir: Path) -> Dataset:
         f"{len(rows):,} of {len(data):,} rows have no reference: {len(rows) - left:,} take their best supported "
         f"candidate as the target, and {left:,} have none and train only the ranking."
     )
-    return with_columns(data, pa.table({SUMMARY: pa.array(targets, pa.large_string())}))
+    return _with_targets(data, targets)
 
 
 def report_long_references(data: Dataset, input_format: InputFormat, tokenizer: Any) -> None:

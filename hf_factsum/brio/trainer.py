@@ -12,7 +12,7 @@ from hf_factsum.brio import loss, preparation
 from hf_factsum.brio.arguments import BrioTrainingArguments
 from hf_factsum.brio.candidates import generate_candidates
 from hf_factsum.brio.collator import DataCollatorForBrio
-from hf_factsum.brio.columns import CANDIDATES, RANKS
+from hf_factsum.brio.columns import CANDIDATES, RANKS, SUPPORTED
 from hf_factsum.brio.ranking import rank_candidates, require_candidates
 from hf_factsum.data.columns import SUMMARY, column_values, references, require_text, without
 from hf_factsum.errors import InputError
@@ -53,7 +53,7 @@ class BrioTrainer(SummaryTrainer):
         ranker = get_scorer_with(self.checker, chosen or "faithful")
         if SUMMARY in data.column_names:
             require_text(data, SUMMARY, optional=True)
-        needs_targets = training and None in references(data)
+        needs_targets = training and (args.supported_targets or None in references(data))
         if needs_targets or (args.ranking_weight and (training or CANDIDATES in data.column_names)):
             if chosen or not {CANDIDATES, RANKS} <= set(data.column_names):
                 check_references(data, [ranker])
@@ -61,7 +61,11 @@ class BrioTrainer(SummaryTrainer):
             require_candidates(data)
             for row, pair in enumerate(zip(column_values(data, CANDIDATES), column_values(data, RANKS), strict=True)):
                 preparation.check_ranks(row, *pair)
-        if needs_targets:
+        checked = bool(args.ranking_weight) and SUPPORTED in data.column_names
+        if training and (checked if args.supported_targets is None else args.supported_targets):
+            checker = get_scorer_with(self.checker, "faithful")
+            data = preparation.without_unsupported_references(data, checker, self.cache_dir)
+        if training and None in references(data):
             data = preparation.fill_targets(data, get_scorer_with(self.checker, "factsum"), self.cache_dir)
         if training:
             preparation.report_long_references(data, self.input_format, self.processing_class)

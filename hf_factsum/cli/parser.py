@@ -6,7 +6,7 @@ from typing import Any
 
 from hf_factsum import __version__
 
-_METRICS = "factsum, bertsource, rouge_raw, rouge_cs, bertscore, rouge, faithful, factcc, dae or memes_cs"
+_METRICS = "factsum, bertsource, rouge_raw, rouge_cs, bertscore, rouge, faithful, factcc, dae, memes_cs, FILE.py:NAME"
 
 
 def build_parser() -> ArgumentParser:

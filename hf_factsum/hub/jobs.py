@@ -22,7 +22,7 @@ from hf_factsum.data.writing import write_dataset
 from hf_factsum.errors import InputError
 from hf_factsum.extractive.labels import LABELS, SENTENCES
 from hf_factsum.model_files import shareable_files
-from hf_factsum.runner.identity import DATA_KEYS, MODEL_KEYS, inputs
+from hf_factsum.runner.identity import DATA_KEYS, MODEL_KEYS, file_of, inputs
 from hf_factsum.runner.judging import Claims
 from hf_factsum.runner.recipe import Recipe
 from hf_factsum.runner.run import checked_run, create_repo
@@ -80,7 +80,7 @@ def _staged_inputs(values: dict[str, Any], folder: Path) -> dict[str, Path | byt
     files: dict[str, Path | bytes] = {}
     names: dict[Any, str] = {}
     for section, key in inputs(values):
-        path, is_data = Path(section[key]).expanduser(), key in DATA_KEYS
+        (path, function), is_data = file_of(section[key]), key in DATA_KEYS
         if not path.exists():
             continue
         place = path.resolve(), is_data and section.get("split")
@@ -113,7 +113,7 @@ def _staged_inputs(values: dict[str, Any], folder: Path) -> dict[str, Path | byt
                 files |= {
                     f"{name}/{n}": f for n, f in (shareable_files(path) if key in MODEL_KEYS else everything).items()
                 }
-        section[key] = names[place]
+        section[key] = names[place] + function
     return files
 
 

@@ -13,6 +13,7 @@ from hf_factsum.hardware import default_device, fast_bf16
 from hf_factsum.model_files import local_revision
 from hf_factsum.runner.recipe import Recipe
 from hf_factsum.runner.splits import Splits
+from hf_factsum.scorers.registry import scorer_file
 
 _LIBRARIES = ("torch", "transformers", "datasets", "peft", "accelerate", "spacy", "huggingface_hub")
 _WITHOUT_EFFECT = {"output_dir", "cache_dir", "hub", "job"}
@@ -26,8 +27,16 @@ def inputs(values: Any) -> Iterator[tuple[dict[str, Any], str]]:
     for key, value in values.items() if isinstance(values, dict) else enumerate(values):
         if isinstance(value, dict | list):
             yield from inputs(value)
-        elif isinstance(value, str) and key in MODEL_KEYS | DATA_KEYS | _OTHER_KEYS:
+        elif isinstance(value, str) and (
+            key in MODEL_KEYS | DATA_KEYS | _OTHER_KEYS or (key == "by" and scorer_file(value))
+        ):
             yield values, key
+
+
+def file_of(name: str) -> tuple[Path, str]:
+    """The path that an input names, and what follows it: the `:NAME` of a scorer."""
+    file, function = scorer_file(name) or (name, "")
+    return Path(file).expanduser(), function and f":{function}"
 
 
 def hardware() -> dict[str, Any]:
@@ -46,7 +55,7 @@ def run_identity(recipe: Recipe, splits: Splits) -> str:
 
 
 def _revision(name: str, is_model: bool) -> Any:
-    path = Path(name).expanduser()
+    path, function = file_of(name)
     if is_model:
         config, adapter = (
             find_file(name, "config.json") or find_file(name, "adapter_config.json"),
@@ -55,7 +64,7 @@ def _revision(name: str, is_model: bool) -> Any:
         base = adapter and _revision(adapter["base_model_name_or_path"], True)
         return [local_revision(path) or [name, config and config.parent.name], base]
     files = [file for file in (path, *path.rglob("*")) if file.is_file()]
-    return sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files) or name
+    return sorted((file.name + function, file.stat().st_size, file.stat().st_mtime_ns) for file in files) or name
 
 
 def run_record(recipe: Recipe) -> dict[str, Any]:

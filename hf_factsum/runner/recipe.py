@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field, SerializeAsAny, ValidationError, fie
 from hf_factsum.errors import InputError, unknown
 from hf_factsum.runner.extraction import Extractive, Label, Pairs
 from hf_factsum.runner.judging import Claims, Judge
-from hf_factsum.runner.recipe_files import STEPS, find_recipe, named_steps, read_recipe, set_key
+from hf_factsum.runner.recipe_files import STEPS, find_recipe, named_steps, read_recipe, require_effect, set_key
 from hf_factsum.runner.schema import Section, explain
 from hf_factsum.runner.steps import Candidates, Filter, GenerationOptions, Rank, Step
 from hf_factsum.runner.training import Brio, Dasum, Finetune, Training, Writing
@@ -191,6 +191,7 @@ def load_recipe(name: str, settings: Sequence[tuple[str, Any]] = ()) -> Recipe:
         values.setdefault("output_dir", f"runs/{Path(name).stem}")
         for key, value in settings:
             set_key(values, key, value, list(Recipe.model_fields))
+        require_effect(values, [key for key, _ in settings])
         return Recipe.model_validate(values)
     except ValidationError as error:
         raise InputError(f"Recipe {name}: {explain(error)}") from error

@@ -105,3 +105,13 @@ def set_key(values: dict[str, Any], dotted: str, value: Any, top_keys: list[str]
             section = section[key]
         _without_old_rule(first, section, {rest[-1]: value})[rest[-1]] = value
     return None
+
+
+def require_effect(values: dict[str, Any], changed: list[str]) -> None:
+    """A setting for a step that the recipe skips would be ignored without a word."""
+    changed, steps = [key.removeprefix("steps.") for key in changed], named_steps(values.get("steps", []))
+    for key in changed:
+        step = key.partition(".")[0]
+        skips = [keys.get("skip") is True for name, keys in steps if name == step]
+        if skips and all(skips) and f"{step}.skip" not in changed:
+            raise InputError(f"It skips `{step}`, so `{key}` has no effect. Add --set {step}.skip=false.")

@@ -43,7 +43,8 @@ def load_splits(recipe: Recipe) -> Splits:
         isinstance(step, Training) and step.training_arguments().eval_strategy != "no" for step in recipe.steps_to_run
     )
     evaluation = _take(data, documents, max(1, min(settings.eval_rows, share))) if evaluates else None
-    rows = [row for rows in documents.values() for row in rows][: settings.max_rows]
+    # In the file's order, so that runs with the same rows share their candidates. Trainers shuffle.
+    rows = sorted([row for rows in documents.values() for row in rows][: settings.max_rows])
     if not rows:
         raise InputError("No rows are left to train on: every document is held back for the report or evaluation.")
     logger.info(f"{len(rows):,} of {len(data):,} rows go to training, and {len(report):,} to the report.")

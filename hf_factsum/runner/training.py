@@ -74,7 +74,6 @@ class Training(Step):
         device = default_device()
         defaults: dict[str, Any] = {
             "bf16": fast_bf16(device) and not self.arguments.get("fp16"),
-            "dataloader_pin_memory": device.type == "cuda",
             "use_cpu": device.type == "cpu",
             "save_steps": 2**31,  # saved by the clock, and at the end
             "save_total_limit": None if self.keeps_checkpoints else 2,

@@ -1,22 +1,26 @@
-"""The `faithful` order of candidates, after EFactSum (Dixit et al., 2023)."""
+"""The `faithful` order of candidates: EFactSum's two tiers (Dixit et al., 2023), each ordered by how much they say."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
+from itertools import compress
 from typing import Any
 
 from hf_factsum.scorers.base import Scores, Texts
 from hf_factsum.scorers.checker import FactChecker
 from hf_factsum.scorers.rouge import Rouge
+from hf_factsum.scorers.surface import Surface
 from hf_factsum.text.words import words
+
+_LENGTH, _DETAILS, _COPYING = 0.4, 0.2, -0.2  # weights beside the checker's and ROUGE's, which are 1
+_USUAL_WORDS, _WORDS_PER_DETAIL = 20, 3  # in place of a reference; and in a summary that is full of details
+_SURE = 0.8  # a higher score from the checker mostly means a closer copy
+_TIER = 3.0  # more than all the rest can add up to
 
 
 @dataclass
 class Faithful(FactChecker):
-    """Supported summaries first, by ROUGE (1 to 2); then the rest, by the checker's score (0 to 1).
-
-    The checker alone would favour summaries that say nothing. Where there is no reference, ROUGE is taken against the
-    source, and so favours the summary that says most of it. It takes the checker's options, with `fast` on.
-    """
+    """Supported summaries first. docs/metrics.md has the formula. It takes the checker's options, with `fast` on."""
 
     fast: bool = True
 
@@ -26,15 +30,38 @@ class Faithful(FactChecker):
         self.keys = ("faithful", *self._checker.keys)
 
     def settings(self) -> Any:
-        return [self.keys, self._checker.settings()]
+        return [self.keys, self._checker.settings(), _LENGTH, _DETAILS, _COPYING, _SURE]
 
     def compute(self, summaries: Sequence[str], sources: Texts, references: Texts) -> Scores:
         assert sources is not None
-        checked = self._checker.score(summaries, sources)
-        targets = [
-            reference if words(reference) else source
-            for source, reference in zip(sources, references or [""] * len(sources), strict=True)
-        ]
+        references = references or [""] * len(sources)
+        surface = cache(lambda source: Surface(source, self.lang))
+        measures = [surface(source).measure(text) for source, text in zip(sources, summaries, strict=True)]
+        # As in the guard, a name or number that the source lacks is not even put to the models.
+        asked = [not each["unsupported_details"] for each in measures]
+        answers = self._checker.score(*(list(compress(texts, asked)) for texts in (summaries, sources)))
+        checked = {key: _spread(values, asked) for key, values in answers.items()}
+        targets = [own if words(own) else source for source, own in zip(sources, references, strict=True)]
         rouge = Rouge(keys=("rouge",))(summaries, references=targets)
-        rows = zip(checked["supported"], checked["factsum"], rouge, strict=True)
-        return {"faithful": [1 + overlap if supported else score for supported, score, overlap in rows], **checked}
+        rows = zip(checked["supported"], checked["factsum"], rouge, measures, references, strict=True)
+        order = [
+            _TIER * supported + min(score, _SURE) + overlap + _substance(measure, reference)
+            for supported, score, overlap, measure, reference in rows
+        ]
+        return {"faithful": order, **checked}
+
+
+def _spread(values: list[float], asked: list[bool]) -> list[float]:
+    given = iter(values)
+    return [next(given) if each else 0.0 for each in asked]
+
+
+def _substance(measure: dict[str, float], reference: str) -> float:
+    """The checker alone would favour a summary that says nothing, or copies."""
+    length = len(words(reference)) or _USUAL_WORDS
+    details = measure["supported_details"] * _WORDS_PER_DETAIL
+    return (
+        _LENGTH * min(1, measure["words"] / length)
+        + _DETAILS * min(1, details / length)
+        + _COPYING * measure["copied_bigrams"]
+    )

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
+from functools import cache
 from importlib import import_module
+from pathlib import Path
+from runpy import run_path
 from typing import Any
 
 from hf_factsum.errors import InputError, unknown
@@ -35,6 +38,28 @@ def register_scorer(name: str, scorer: Scorer | Callable[..., Sequence[float]]) 
     _registered[name] = scorer if isinstance(scorer, Scorer) else FunctionScorer(scorer, name)
 
 
+def scorer_file(name: str) -> tuple[str, str] | None:
+    """The two parts of `FILE.py:NAME`."""
+    file, _, function = name.rpartition(":")
+    return (file, function) if file.endswith(".py") else None
+
+
+def _from_file(file: str, name: str) -> Any:
+    path = Path(file).expanduser().resolve()
+    if not path.is_file():
+        raise InputError(f"{file}: no such file, so it has no scorer {name!r}.")
+    defined = _defined_in(path, path.stat().st_mtime_ns)
+    if name not in defined:
+        raise unknown(f"function in {file}:", name, [key for key, value in defined.items() if callable(value)])
+    return defined[name] if isinstance(defined[name], Scorer) else FunctionScorer(defined[name], name)
+
+
+@cache
+def _defined_in(path: Path, _revision: int) -> dict[str, Any]:
+    """Run once, since the file may load a model."""
+    return run_path(str(path))
+
+
 def scorer_names() -> list[str]:
     return [*_BUILT_IN, *_registered]
 
@@ -47,14 +72,16 @@ def _built_in(name: str) -> tuple[Any, dict[str, Any]]:
 
 
 def scorer_options(name: str) -> set[str]:
-    if name in _registered:
+    if name in _registered or scorer_file(name):
         return set()
     scorer_class, fixed = _built_in(name)
     return {each.name for each in fields(scorer_class)} - fixed.keys()
 
 
 def get_scorer(scorer: ScorerLike, **options: Any) -> Scorer:
-    """A scorer from its name and options, from a function, or as it is. Models load when it first scores."""
+    """A scorer from its name and options, `FILE.py:NAME` or a function. Models load when it first scores."""
+    if isinstance(scorer, str) and (parts := scorer_file(scorer)):
+        scorer = _from_file(*parts)
     if isinstance(scorer, str) and scorer not in _registered:
         scorer_class, fixed = _built_in(scorer)
         for option in options.keys() - scorer_options(scorer):

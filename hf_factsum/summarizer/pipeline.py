@@ -20,7 +20,7 @@ class _AnyModel:
 
     @staticmethod
     def from_pretrained(name: str, **options: Any) -> Any:
-        from hf_factsum.checkpoints import adapter_settings
+        from hf_factsum.checkpoints import adapter_settings, load_trained
         from hf_factsum.extractive.loading import is_extractive, load_extractive
         from hf_factsum.training.models import load_summarizer
 
@@ -29,7 +29,9 @@ class _AnyModel:
             model.adapter_tokenizer = tokenizer
         else:
             kind = ExtractiveModel if is_extractive(name) else AutoModelForSeq2SeqLM
-            model = kind.from_pretrained(name, **options)
+            model = load_trained(
+                kind, name, **{key: each for key, each in options.items() if key != "trust_remote_code"}
+            )
         return model
 
 

@@ -31,6 +31,7 @@ from hf_factsum.training.decoding import (
     decoding_settings,
     generate_texts,
     source_batches,
+    with_processor,
 )
 from hf_factsum.training.models import make_savable, merge_adapter
 
@@ -152,13 +153,9 @@ class Writer:
 
         def work(batch: list[int]) -> list[list[str]]:
             own = [sources[row] for row in batch]
-            steering = {}
-            if self.checked and english:  # where names inflect, their first token can change too
-                steering["logits_processor"] = [
-                    *options.get("logits_processor", ()),
-                    KnownNames(self._vocabulary, own),
-                ]
-            written = generate_texts(self.model, self.tokenizer, own, options | steering, self.seed)
+            steers = self.checked and english  # where names inflect, their first token can change too
+            search = with_processor(options, KnownNames(self._vocabulary, own)) if steers else options
+            written = generate_texts(self.model, self.tokenizer, own, search, self.seed)
             if not self.checked:
                 return written
             finished = [[self._finished(text, limit) for text in candidates] for candidates in written]

@@ -43,6 +43,8 @@ class MethodArguments(TrainingArguments):
             )
         if processes.count() > 1 and default_device().type == "cpu":
             self.use_cpu = True  # or each process would silently train alone
+        if self.use_cpu or default_device().type != "cuda":
+            self.dataloader_pin_memory = False  # torch would only warn
         for name in ("per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps"):
             if getattr(self, name) < 1:
                 raise InputError(f"`{name}` must be at least 1; it is {getattr(self, name)}.")

@@ -1,6 +1,6 @@
 """Writes summaries for a data set: candidates for training, and output to measure."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import torch
 from datasets import Dataset
 
 from hf_factsum.checkpoints import fingerprint
+from hf_factsum.data.columns import SUMMARY, dataset_columns, require_text
 from hf_factsum.data.steps import Columns, row_seeds, run_step
 from hf_factsum.errors import InputError
 from hf_factsum.hardware import batches_by_length, free_memory, run_batches
@@ -20,6 +21,7 @@ from hf_factsum.seq2seq.plan import make_plan
 from hf_factsum.training.sources import encode_rows, source_columns
 
 _CPU_HYPOTHESES, _ACCELERATOR_HYPOTHESES = 256, 8192  # larger batches are no faster
+Steering = Callable[[Any, InputFormat, Sequence[Source], Sequence[str | None]], Any]
 
 
 def as_keywords(options: dict[str, Any]) -> dict[str, Any]:
@@ -53,21 +55,39 @@ def write_summaries(
     input_format: InputFormat,
     options: dict[str, Any],
     name: str,
+    steering: Steering | None = None,
     seed: int = 0,
     batch_size: int | None = None,
     document_column: str | None = None,
+    summary_column: str | None = None,
     cache_dir: str | Path | None = None,
 ) -> Dataset:
-    """Adds `column`: for each row, the list of texts that `generate` returns with `options`."""
-    base = base_model(model)
+    """Adds `column`: for each row, the list of texts that `generate` returns with `options`.
+
+    `steering` makes a logits processor for a batch's sources and references. Its `repr` must hold all its settings.
+    """
+    base, reads = base_model(model), source_columns(data, input_format, document_column)
     options = decoding_options(model, tokenizer, input_format, options)
+    if steering and (
+        references := dataset_columns(data, document=document_column, summary=summary_column).get(SUMMARY)
+    ):
+        require_text(data, references, optional=True)
+        reads[SUMMARY] = references
+
+    def settings() -> Any:
+        known = decoding_settings(model, tokenizer, input_format, options, seed)
+        return known and [known, repr(steering)]
 
     def compute(rows: Columns, first_row: int) -> Columns:
         sources = encode_rows(rows, input_format, tokenizer)
         advice = "Row {} does not fit alone. Lower `max_source_tokens` or `num_candidates`."
 
         def work(batch: list[int]) -> list[list[str]]:
-            return generate_texts(model, tokenizer, [sources[row] for row in batch], options, seed)
+            own, search = [sources[row] for row in batch], options
+            if steering:
+                texts = [rows[SUMMARY][row] if SUMMARY in rows else None for row in batch]
+                search = with_processor(options, steering(tokenizer, input_format, own, texts))
+            return generate_texts(model, tokenizer, own, search, seed)
 
         batches = source_batches(model, sources, options, batch_size)
         return {column: run_batches(work, batches, lambda row: advice.format(first_row + row))}
@@ -77,12 +97,16 @@ def write_summaries(
             data,
             compute,
             name=name,
-            reads=source_columns(data, input_format, document_column),
+            reads=reads,
             writes={column: pa.large_list(pa.large_string())},
             shard_rows=max(documents_at_a_time(base.device), batch_size or 0),
-            settings=lambda: decoding_settings(model, tokenizer, input_format, options, seed),
+            settings=settings,
             cache_dir=cache_dir,
         )
+
+
+def with_processor(options: dict[str, Any], processor: Any) -> dict[str, Any]:
+    return options | {"logits_processor": [*options.get("logits_processor", ()), processor]}
 
 
 def decoding_settings(
@@ -96,7 +120,8 @@ def decoding_settings(
         return None
     device = base.device.type
     precision = str(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else None
-    return [fingerprint(base, tokenizer), precision, vars(input_format), options, seed]
+    draws = seed if _setting(base, options, "do_sample") else None
+    return [fingerprint(base, tokenizer), precision, vars(input_format), options, draws]
 
 
 def documents_at_a_time(device: torch.device) -> int:
