@@ -30,7 +30,7 @@ def small_scale(step, learning_rate=2e-4):
     return {f"{step}.{key}": value for key, value in keys.items()}
 
 
-THESIS_BRIO = small_scale("brio") | {"filter.share": 0.2}
+THESIS_BRIO = small_scale("brio") | {"filter.share": 0.2}  # the thesis too trains on only its best rows
 # Each arm's recipe and settings. The control, filtering alone and `brio-faithful` take the same number of steps.
 ARMS = {
     CONTROL: ("finetune", {}),
@@ -45,6 +45,7 @@ ARMS = {
         small_scale("extractive", 1e-4)
         | small_scale("finetune")
         | {"extractive.model": ENCODER, "extractive.num_train_epochs": 1, "extractive.num_sentences": 1}
+        | {"extractive.max_source_tokens": SOURCE_TOKENS}
         | {"pairs.num_sentences": 1, "finetune.num_train_epochs": 2},  # these references have one sentence
     ),
 }
@@ -75,7 +76,12 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--data", choices=["xsum", "dialogsum"], default="xsum")
-    parser.add_argument("--arms", nargs="+", choices=names, help="default: all, and on dialogsum the main ones")
+    parser.add_argument(
+        "--arms",
+        nargs="+",
+        choices=names,
+        help="the first is the baseline; default: all, and on dialogsum the main ones",
+    )
     parser.add_argument("--rows", type=int, default=1500)
     parser.add_argument("--report-rows", type=int, help="default: all")
     args = parser.parse_args()
@@ -83,6 +89,7 @@ def main():
     logging.getLogger("hf_factsum").setLevel(logging.INFO)
     args.out /= args.data
     arms = args.arms or (names if args.data == "xsum" else [CONTROL, BEST, UNTOUCHED])
+    results = args.out / ("-".join(arms) if args.arms else "all")  # a part never replaces the whole
     files, judged = split_rows(args)
     # Greedy search is the checkpoint's own.
     decoding = {"num_beams": 1, "max_source_tokens": SOURCE_TOKENS, "max_new_tokens": TARGET_TOKENS}
@@ -93,9 +100,9 @@ def main():
         else:
             systems[arm] = MODEL if arm == UNTOUCHED else trained(arm, files, args.out)
         comparison = compare(judged, systems, judge=judge, cache_dir=args.out / "cache", **decoding)
-        write_dataset(comparison.rows(), args.out / "summaries.jsonl")
-        write_text(args.out / "report.html", comparison.html())
-        write_text(args.out / "table.txt", f"{comparison}\n")
+        write_dataset(comparison.rows(), results.with_name(f"{results.name}.summaries.jsonl"))
+        write_text(results.with_name(f"{results.name}.report.html"), comparison.html())
+        write_text(results.with_name(f"{results.name}.table.txt"), f"{comparison}\n")
     print(comparison)
 
 

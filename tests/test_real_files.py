@@ -145,3 +145,39 @@ def test_accents_spaces_and_line_ends_change_nothing(lang):
     for row in read_dataset(f"sample:{lang}").take(40):
         texts = row["document"].replace(". ", ".\n", 2), row["summary"]
         assert results(*(untidy(text, random) for text in texts)) == results(*texts)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "rows"),
+    [
+        ("a.jsonl", '{"summary": "a"}\n{"summary": NaN}', [{"summary": "a"}, {"summary": None}]),
+        ("a.csv", "document;Skóre (1,2,3)\na, b;1", [{"document": "a, b", "Skóre (1,2,3)": "1"}]),
+        ("a.csv", "sep=;\na,b;c\n1;2", [{"a,b": "1", "c": "2"}]),
+        ("a.csv", 'Text\nAno, jel; sám.\n"a, ""b"""', [{"Text": "Ano, jel; sám."}, {"Text": 'a, "b"'}]),
+        ("a.tsv", "body\nHello, world.", [{"body": "Hello, world."}]),
+    ],
+)
+def test_separators_and_missing_values(tmp_path, name, content, rows):
+    (tmp_path / name).write_text(content, encoding="utf-8-sig")
+    assert (
+        read_dataset(tmp_path / name).to_list() == read_dataset(tmp_path / name, encoding="cp1250").to_list() == rows
+    )
+
+
+def test_what_pandas_writes(tmp_path):
+    frame = pd.DataFrame({"document": ["=2+2 is four", "b"], "summary": ["a", None]})
+    frame.to_excel(tmp_path / "a.xlsx", index=False)
+    assert read_dataset(tmp_path / "a.xlsx").to_dict() == {"document": ["=2+2 is four", "b"], "summary": ["a", ""]}
+    with pytest.raises(InputError, match=r"has the sheets \['Sheet1'\]"):
+        read_dataset(tmp_path / "a.xlsx", "May")
+    frame.to_json(tmp_path / "a.json")
+    with pytest.raises(InputError, match="orient='records'"):
+        read_dataset(tmp_path / "a.json")
+    write_dataset(Dataset.from_dict({"score": [float("nan")]}), tmp_path / "a.jsonl")
+    assert (tmp_path / "a.jsonl").read_text() == '{"score": null}\n'
+
+
+def test_a_line_break_without_quotation_marks_is_pointed_out(tmp_path, caplog):
+    (tmp_path / "a.csv").write_text("id,document,summary\n1,first\nsecond,sum\n")
+    read_dataset(tmp_path / "a.csv")
+    assert "2 rows have fewer cells than the header, the first in line 2" in caplog.text

@@ -24,6 +24,10 @@ _USUAL_NAMES = {
 }
 
 
+def is_usual_name(name: str) -> bool:
+    return any(name.strip().lower() in usual for usual in _USUAL_NAMES.values())
+
+
 def column_called(names: Sequence[str], name: str) -> str | None:
     """The column of that name, or else the only one that differs from it in case or spaces."""
     similar = [each for each in names if plain(each).lower() == plain(name).lower()]

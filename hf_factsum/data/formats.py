@@ -33,7 +33,9 @@ def decoding(
 ) -> Iterator[TextIOWrapper]:
     """`file` as text: UTF-8, with or without a byte-order mark, unless another `encoding` is named."""
     try:
-        codec = codecs.lookup(encoding or "utf-8").name
+        # One encoding is named for all of a command's files, and its own CSV output may be among them.
+        codec = codecs.lookup("utf-8" if file.read(3) == codecs.BOM_UTF8 else encoding or "utf-8").name
+        file.seek(0)
         text = TextIOWrapper(file, "utf-8-sig" if codec == "utf-8" else codec, newline=newline)
     except LookupError as error:
         raise InputError(f"Unknown `encoding` {encoding!r}. Usual ones are cp1250, cp1252 and utf-16.") from error

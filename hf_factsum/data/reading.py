@@ -100,17 +100,24 @@ def _read_file(path: Path, suffix: str, sheet: str, encoding: str | None) -> Dat
             tables = (pa.Table.from_batches([batch]) for batch in file.iter_batches(_CHUNK))
             return as_dataset(collected(tables) if file.metadata.num_rows else file.read())
 
+    shortened: list[str] = []
+
     def records() -> Iterator[Record]:
         if suffix == ".xlsx":
             yield from sheet_records(path, sheet)
             return
         with opened(path, "rb") as file, decoding(file, path, encoding, newline="") as text:
-            yield from (json_records if suffix.startswith(".json") else csv_records)(path, text)
+            yield from json_records(path, text) if suffix.startswith(".json") else csv_records(path, text, shortened)
 
     # Read twice, so that the rows never stand in memory together.
     schema = pa.schema([])
     for chunk in _chunks(_checked(path, records())):
         schema = _converted(path, chunk, schema, _widened)
+    if shortened:  # Excel leaves empty cells off a line's end, so this may be harmless
+        logger.warning(
+            f"{path}: {len(shortened):,} rows have fewer cells than the header, the first in {shortened[0]}. "
+            "The missing cells count as empty. If a text has line breaks, it needs quotation marks."
+        )
     if not schema.names:
         raise InputError(f"{path} has no rows.")
     return as_dataset(collected(_converted(path, chunk, schema, _table) for chunk in _chunks(records())))

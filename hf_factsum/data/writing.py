@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
+from math import isnan
 from pathlib import Path
 from typing import IO, Any
 
@@ -89,9 +90,9 @@ def write_dataset(data: Dataset, path: Path) -> None:
 
 def _write_text(data: Dataset, file: IO[str], kind: str) -> None:
     if kind == ".jsonl":
-        file.writelines(_json(row) + "\n" for row in data)
+        file.writelines(_json(row) + "\n" for row in _rows(data))
     elif kind == ".json":
-        file.write(_json(data.to_list()) + "\n")
+        file.write(_json(list(_rows(data))) + "\n")
     else:
         writer = csv.writer(file, delimiter="," if kind == ".csv" else "\t")
         writer.writerows(map(_csv_cell, row) for row in _with_header(data))
@@ -118,9 +119,16 @@ def _write_sheet(data: Dataset, path: Path) -> None:
     book.save(path)
 
 
+def _rows(data: Dataset) -> Iterator[dict[str, Any]]:
+    """NaN is a missing value, which neither JSON nor a sheet has a number for."""
+    return (
+        {name: None if isinstance(each, float) and isnan(each) else each for name, each in row.items()} for row in data
+    )
+
+
 def _with_header(data: Dataset) -> Iterator[Iterable[Any]]:
     yield data.column_names
-    yield from (map(_flat, row.values()) for row in data)
+    yield from (map(_flat, row.values()) for row in _rows(data))
 
 
 def _json(value: Any) -> str:

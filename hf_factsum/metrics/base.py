@@ -36,6 +36,9 @@ class ScorerMetric(evaluate.Metric):
 
     def add_batch(self, *, predictions: Any = None, references: Any = None, sources: Any = None) -> None:
         """Adds rows for `compute` to score."""
+        super().add_batch(**self._checked(predictions, references, sources))
+
+    def _checked(self, predictions: Any, references: Any, sources: Any) -> dict[str, Any]:
         targets = sources if self.against == SOURCES else references
         if predictions is None or targets is None:
             raise InputError(f"{self.scorer_name} needs both `predictions` and `{self.against}`.")
@@ -45,13 +48,16 @@ class ScorerMetric(evaluate.Metric):
             targets = check_targets(SOURCES, targets, predictions)
         else:
             targets = check_references(targets, predictions, needed=True)
-        super().add_batch(predictions=predictions, **{self.against: targets})
+        return {"predictions": predictions, self.against: targets}
 
     def compute(self, *, predictions: Any = None, references: Any = None, sources: Any = None, **options: Any) -> Any:
         """Scores these rows and any added before. `combine` hands each module both sources and references."""
         self._scorer_for(options)  # a wrong option must neither lose added rows nor leave new ones behind
         if any(texts is not None for texts in (predictions, references, sources)):
-            self.add_batch(predictions=predictions, references=references, sources=sources)
+            rows = self._checked(predictions, references, sources)
+            if self.writer is None and self.num_process == 1:  # `evaluate` would send them through a file and a lock
+                return self._compute(**rows, **options)
+            super().add_batch(**rows)
         return super().compute(**options)
 
     def _scorer_for(self, options: dict[str, Any]) -> Scorer:

@@ -48,10 +48,14 @@ def _from_file(file: str, name: str) -> Any:
     path = Path(file).expanduser().resolve()
     if not path.is_file():
         raise InputError(f"{file}: no such file, so it has no scorer {name!r}.")
-    defined = _defined_in(path, path.stat().st_mtime_ns)
+    try:
+        defined = {key: each for key, each in _defined_in(path, path.stat().st_mtime_ns).items() if callable(each)}
+    except (SyntaxError, ImportError) as error:
+        raise InputError(f"Cannot run {file}: {error}") from error
     if name not in defined:
-        raise unknown(f"function in {file}:", name, [key for key, value in defined.items() if callable(value)])
-    return defined[name] if isinstance(defined[name], Scorer) else FunctionScorer(defined[name], name)
+        raise unknown(f"function in {file}:", name, defined)
+    found = defined[name]() if isinstance(defined[name], type) else defined[name]
+    return found if isinstance(found, Scorer) else FunctionScorer(found, name)
 
 
 @cache
