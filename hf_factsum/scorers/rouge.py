@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -13,7 +13,8 @@ from rapidfuzz.process import cdist
 
 from hf_factsum.errors import unknown
 from hf_factsum.scorers.base import REFERENCES, SOURCES, Group, GroupScorer, Table
-from hf_factsum.text.words import ascii_words, ngrams, words, words_and_marks
+from hf_factsum.scorers.subsequences import union_words
+from hf_factsum.text.words import ascii_words, words, words_and_marks
 
 _KEYS = ("rouge", "rouge1", "rouge2", "rougeL", "rougeLsum")
 _TOKENS = {"words": words, "raw": words_and_marks, "ascii": ascii_words}
@@ -49,19 +50,15 @@ def overlaps(targets: list[str], sorted_texts: list[str]) -> Any:
 
 
 class _Text:
-    """What the variants need of one text, each worked out on first use."""
+    """One text in tokens, worked out once for all that it is compared with."""
 
     def __init__(self, text: str, tokens: str) -> None:
-        self.lines = [_TOKENS[tokens](line) for line in text.split("\n")]
-        self.words = self.lines[0] if len(self.lines) == 1 else [word for line in self.lines for word in line]
+        self.lines = list(map(_TOKENS[tokens], text.split("\n")))
+        self.words = self.lines[0] if len(self.lines) == 1 else list(chain(*self.lines))
 
     @cached_property
-    def unigrams(self) -> Counter[str]:
-        return Counter(self.words)
-
-    @cached_property
-    def bigrams(self) -> Counter[tuple[str, ...]]:
-        return ngrams(self.words, 2)
+    def with_breaks(self) -> list[str]:
+        return list(chain(*chain(*zip(repeat("\n"), self.lines))))
 
 
 @dataclass
@@ -113,26 +110,28 @@ class Rouge(GroupScorer):
 
     def score_groups(self, groups: list[Group]) -> Iterator[Sequence[float]]:
         wanted = {*self.keys, *(_KEYS[1:4] if "rouge" in self.keys else ())}
-        measure = partial(measured, self.measure)
         for group in groups:
             target = _Text(group.target, self.tokens)
-            for summary in (_Text(text, self.tokens) for text in group.summaries):
-                lengths, values = (len(summary.words), len(target.words)), {}
-                if "rouge1" in wanted:
-                    values["rouge1"] = measure(_overlap(summary.unigrams, target.unigrams), *lengths)
-                if "rouge2" in wanted:
-                    hits = _overlap(summary.bigrams, target.bigrams)
-                    values["rouge2"] = measure(hits, lengths[0] - 1, lengths[1] - 1)
-                if wanted & {"rougeL", "rougeLsum"}:
-                    values["rougeL"] = measure(LCSseq.similarity(summary.words, target.words), *lengths)
-                if "rougeLsum" in wanted:
-                    one_line = len(summary.lines) == len(target.lines) == 1
-                    values["rougeLsum"] = (
-                        values["rougeL"] if one_line else measure(_union_hits(summary, target), *lengths)
-                    )
-                if "rouge" in wanted:
-                    values["rouge"] = _mean(values)
+            for summary in group.summaries:
+                values = self._values(_Text(summary, self.tokens), target, wanted)
                 yield [values[key] for key in self.keys]
+
+    def _values(self, summary: _Text, target: _Text, wanted: set[str]) -> dict[str, float]:
+        measure, lengths = partial(measured, self.measure), (len(summary.words), len(target.words))
+        # Most of a source's words are not in the summary, and count only towards its length.
+        own = Counter(summary.words)
+        shared = list(filter({"\n", *own}.__contains__, target.with_breaks))
+        values = {"rouge1": measure(_overlap(own, Counter(shared)), *lengths)}
+        if "rouge2" in wanted:
+            bigrams = Counter(pairwise(summary.words))
+            hits = _overlap(bigrams, Counter(filter(bigrams.__contains__, pairwise(target.words))))
+            values["rouge2"] = measure(hits, lengths[0] - 1, lengths[1] - 1)
+        values["rougeL"] = values["rougeLsum"] = measure(LCSseq.similarity(summary.words, shared), *lengths)
+        if "rougeLsum" in wanted and len(summary.lines) + len(target.lines) > 2:
+            values["rougeLsum"] = measure(_overlap(own, union_words(shared, summary.lines)), *lengths)
+        if "rouge" in wanted:
+            values["rouge"] = _mean(values)
+        return values
 
 
 @dataclass
@@ -148,37 +147,4 @@ def _mean(values: dict[str, Any]) -> Any:
 
 
 def _overlap(summary: Counter[Any], target: Counter[Any]) -> int:
-    return sum(min(summary[gram], target[gram]) for gram in summary.keys() & target.keys())
-
-
-def _union_hits(summary: _Text, target: _Text) -> int:
-    """Words of each target line that lie on its longest common subsequence with some summary line."""
-    matched: Counter[str] = Counter()
-    for line in target.lines:
-        places: dict[str, int] = {}
-        for place, word in enumerate(line):
-            places[word] = places.get(word, 0) | 1 << place
-        union = {place for other in summary.lines for place in _common_places(line, places, other)}
-        matched.update(line[place] for place in union)
-    return _overlap(summary.unigrams, matched)
-
-
-def _common_places(line: list[str], places: dict[str, int], other: list[str]) -> Iterator[int]:
-    """One longest common subsequence as places in `line`, choosing among equals as `rouge_score` does.
-
-    Bit `i` of `columns[j]` is 0 where the table of lengths for `other[:j]` grows at `line[i]` (Hyyrö, 2004).
-    """
-    columns = [(1 << len(line)) - 1]
-    for word in other:
-        found = columns[-1] & places.get(word, 0)
-        columns.append((columns[-1] + found) | (columns[-1] - found))
-    row, column = len(line), len(other)
-    remaining = row - (columns[-1] & columns[0]).bit_count()
-    while remaining:
-        if line[row - 1] == other[column - 1]:
-            row, column, remaining = row - 1, column - 1, remaining - 1
-            yield row
-        elif columns[column] >> (row - 1) & 1:
-            row -= 1
-        else:
-            column -= 1
+    return sum(map(min, map(summary.get, target, repeat(0)), target.values()))

@@ -41,6 +41,8 @@ def decoding_options(model: Any, tokenizer: Any, input_format: InputFormat, give
         options["max_length"] = input_format.max_target_tokens + 1  # the decoder's start token counts
     if "max_length" in options | given:  # or a checkpoint's own would win
         options["max_new_tokens"] = None
+    elif given.get("max_new_tokens"):  # or transformers would warn that it overrides the checkpoint's limit
+        options["max_length"] = None
     if not given.keys() & {"min_length", "min_new_tokens"}:
         options |= {"min_length": 0, "min_new_tokens": None}
     return options | given
