@@ -15,6 +15,6 @@ steps:
       num_candidates: 8
   - rank:
       by: faithful
-  # References invent facts too. Where one does, the model imitates its own best supported candidate.
+  # Where references often invent facts, the model imitates its own best supported candidates instead.
   - brio:
       learning_rate: 2.0e-4

@@ -364,17 +364,25 @@ def test_an_adapter_on_tied_embeddings_is_merged_faithfully(family, options, tmp
     ("true", "options", "expected"),
     [
         ({"ann won", "bo won"}, {}, ["ann won", "bo won", None]),
-        ({"ann won", "bo won"}, {"supported_targets": False}, ["ann won", "bo lost", "cid lost"]),
-        ({"ann won", "bo won"}, {"rank_by": "rouge"}, ["ann won", "bo lost", "cid lost"]),
+        ({"ann won", "bo won"}, {"supported_targets": False}, ["ann won", "bo lost 9", "cid lost 9"]),
+        ({"ann won", "bo won"}, {"rank_by": "rouge"}, ["ann won", "bo lost 9", "cid lost 9"]),
         ({"ann won", "bo won"}, {"rank_by": "rouge", "supported_targets": True}, ["ann won", "bo won", None]),
-        (set(), {}, ["ann won", "bo lost", "cid lost"]),
+        (set(), {}, ["ann won", "bo lost 9", "cid lost 9"]),
     ],
 )
 def test_an_unsupported_reference_is_not_imitated(build, model, monkeypatch, true, options, expected):
     monkeypatch.setattr(
         FactChecker, "_entailment", lambda *_: lambda pairs: [judged(0.99 if c in true else 0.01) for _, c in pairs]
     )
-    rows = {"document": ["ann and bo won and cid lost the race ."] * 3, "summary": ["ann won", "bo lost", "cid lost"]}
+    rows = {
+        "document": ["ann and bo won and cid lost the race ."] * 3,
+        "summary": ["ann won", "bo lost 9", "cid lost 9"],
+    }
     rows["candidates"] = [["bo won", "ann lost"], ["bo lost", "bo won"], ["cid won", "ann lost the race"]]
     trainer = build(model, Dataset.from_dict(rows), trainer={"checker": {"lang": "en"}}, **options)
     assert trainer.train_dataset["summary"][:] == expected
+    sound = Dataset.from_dict(rows | {"summary": ["ann won", "bo lost", "cid lost 9"]})
+    if not options:
+        assert (
+            build(model, sound, trainer={"checker": {"lang": "en"}}).train_dataset["summary"][:] == sound["summary"][:]
+        )

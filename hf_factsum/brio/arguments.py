@@ -18,7 +18,7 @@ class BrioTrainingArguments(SummaryTrainingArguments):
     supported_targets: bool | None = option(
         None,
         "Imitate a row's best supported candidate in place of an unsupported reference. "
-        "Default: where the checker ranked the candidates.",
+        "Default: if the checker ranked the candidates, and many references invent names or numbers.",
     )
     rank_by: str | None = option(None, "The scorer that orders candidates. Default: their ranks, or else `faithful`.")
     num_candidates: int = option(8, "How many candidates to write for data that has none.")

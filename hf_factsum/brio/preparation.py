@@ -1,6 +1,7 @@
 """Checks BRIO's training rows, and gives those without a reference a target."""
 
 import logging
+from heapq import nsmallest
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,9 @@ import pyarrow as pa
 from datasets import Dataset
 
 from hf_factsum.brio.columns import CANDIDATES, RANKS, SUPPORTED
+from hf_factsum.brio.grounding import masked
 from hf_factsum.data.columns import SEEN_SOURCE, SUMMARY, column_values, references
+from hf_factsum.data.steps import stable_hash
 from hf_factsum.data.tables import with_columns
 from hf_factsum.errors import InputError
 from hf_factsum.scorers.base import Scorer
@@ -16,6 +19,7 @@ from hf_factsum.scorers.dataset import score_dataset
 from hf_factsum.seq2seq.input_format import InputFormat
 
 logger = logging.getLogger(__name__)
+_SAMPLE, _MOST_INVENTING = 500, 1 / 3
 
 
 def check_ranks(row: int | str, candidates: list[str] | None, ranks: list[Any] | None) -> None:
@@ -24,6 +28,17 @@ def check_ranks(row: int | str, candidates: list[str] | None, ranks: list[Any] |
             f"Row {row}: `{RANKS}` must hold one number for each of its {len(candidates or [])} candidates. "
             "`rank_candidates` adds them."
         )
+
+
+def references_invent(data: Dataset) -> bool:
+    """Whether many have a name or number that their source lacks.
+
+    Where few do, most of those that the checker rejects are sound, and better targets than the model's own.
+    """
+    pairs = zip(column_values(data, SEEN_SOURCE), references(data), strict=True)
+    sample = nsmallest(_SAMPLE, (pair for pair in pairs if pair[1]), key=stable_hash)
+    invented = [masked(text or "", source) != text for source, text in sample]
+    return sum(invented) > _MOST_INVENTING * len(invented)
 
 
 def without_unsupported_references(data: Dataset, checker: Scorer, cache_dir: Path) -> Dataset:
@@ -71,7 +86,7 @@ def fill_targets(data: Dataset, checker: Scorer, cache_dir: Path) -> Dataset:
             "Add references, raise `num_candidates`, or start from a better summarizer."
         )
     logger.warning(
-        f"{len(rows):,} of {len(data):,} rows have no reference: {len(rows) - left:,} take their best supported "
+        f"{len(rows):,} of {len(data):,} rows have no reference to imitate: {len(rows) - left:,} take their best supported "
         f"candidate as the target, and {left:,} have none and train only the ranking."
     )
     return _with_targets(data, targets)

@@ -61,8 +61,7 @@ class BrioTrainer(SummaryTrainer):
             require_candidates(data)
             for row, pair in enumerate(zip(column_values(data, CANDIDATES), column_values(data, RANKS), strict=True)):
                 preparation.check_ranks(row, *pair)
-        checked = bool(args.ranking_weight) and SUPPORTED in data.column_names
-        if training and (checked if args.supported_targets is None else args.supported_targets):
+        if training and self._replaces_references(data):
             checker = get_scorer_with(self.checker, "faithful")
             data = preparation.without_unsupported_references(data, checker, self.cache_dir)
         if training and None in references(data):
@@ -75,6 +74,12 @@ class BrioTrainer(SummaryTrainer):
                 "rank by another scorer, or set `ranking_weight` to 0 for plain fine-tuning."
             )
         return data if args.ranking_weight and CANDIDATES in data.column_names else without(data, CANDIDATES, RANKS)
+
+    def _replaces_references(self, data: Dataset) -> bool:
+        if self.args.supported_targets is not None:
+            return bool(self.args.supported_targets)
+        checked = self.args.ranking_weight and SUPPORTED in data.column_names
+        return bool(checked) and preparation.references_invent(data)
 
     def _with_candidates(self, data: Dataset) -> Dataset:
         if CANDIDATES in data.column_names:

@@ -81,6 +81,8 @@ def _report(
         for row in () if args.output or args.html else rows:
             console.print(*terminal_lines(row), sep="\n", end="\n\n")
         print(tally(rows))
+        if args.html:
+            print(f"The page is {args.html}. It needs no other file, and holds the full texts.", file=sys.stderr)
     return int(args.fail_under is not None and share < args.fail_under)
 
 

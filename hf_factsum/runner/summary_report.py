@@ -1,5 +1,6 @@
 """The report of a recipe that trains a summarizer: held-back documents, before and after."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from hf_factsum import processes
 from hf_factsum.analysis.comparison import compare
 from hf_factsum.analysis.measures import shown
 from hf_factsum.analysis.table import Table
-from hf_factsum.data.columns import SUMMARY, column_values
+from hf_factsum.data.columns import DOCUMENT, SUMMARY, column_values
 from hf_factsum.data.files import write_text
 from hf_factsum.data.writing import write_dataset
 from hf_factsum.errors import InputError
@@ -21,13 +22,14 @@ from hf_factsum.runner.recipe import Recipe
 from hf_factsum.runner.steps import Run
 from hf_factsum.runner.verdict import against_first, verdict
 from hf_factsum.scorers.checker import FactChecker
-from hf_factsum.seq2seq.input_format import InputFormat
+from hf_factsum.seq2seq.input_format import InputFormat, knows_letters
 from hf_factsum.summarizer.summarizer import Summarizer
 from hf_factsum.training.cards import Card, Measure
 from hf_factsum.training.decoding import write_summaries
 from hf_factsum.training.models import load_summarizer
 from hf_factsum.training.sources import add_seen_source, settle_format
 
+logger = logging.getLogger(__name__)
 _AFTER = "After"
 _FLATTERED = "The judge also picked or ranked the training data, which flatters the result."
 
@@ -113,6 +115,10 @@ def _load_writer(recipe: Recipe, run: Run) -> None:
         if not any(isinstance(step, Extractive) for step in recipe.steps_to_run):
             raise
         raise InputError(f"{error} (Here `model` is the rewriter, and `extractive.model` the encoder.)") from error
+    if not knows_letters(run.tokenizer, run.data[0][DOCUMENT]):
+        logger.warning(
+            f"{recipe.model} lacks letters of this language, and cannot learn to write it. Try mT5 or mBART."
+        )
     run.input_format = settle_format(run.model, run.tokenizer, run.data, InputFormat(**recipe.format))
     run.input_format.save_in(run.model, run.tokenizer)  # checking a step's arguments must not change it
     run.check_generation(recipe.report.generation)

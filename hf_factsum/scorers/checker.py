@@ -88,6 +88,9 @@ class FactChecker(ModelScorer):
         # The default models load only when a source needs them, so they stand here by name.
         return [super().settings(), [asdict(choose_panel(lang, None, self.fast)) for lang in ("en", "cs")]]
 
+    def rows_at_a_time(self) -> int:
+        return super().rows_at_a_time() // (1 if self.fast or self.model else 4)  # so that progress shows soon
+
     def check(self, source: str, summary: str) -> Verdict:
         if not (isinstance(source, str) and isinstance(summary, str) and source.strip()):
             raise InputError("`source` and `summary` must be texts, and `source` not empty.")

@@ -1,5 +1,6 @@
 """The one input format: how text becomes a model's tokens, decided once and saved with the model."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -15,6 +16,7 @@ from hf_factsum.text.words import spaced, tidy
 
 SAVED_AS = "hf_factsum"
 _USUAL_SOURCE, _USUAL_TARGET = 1024, 128
+_SAMPLE, _MOST_UNKNOWN = 2000, 0.02  # characters, and a share of their letters
 _NO_LIMIT = 1_000_000  # tokenizers without a limit report a huge one
 
 
@@ -169,6 +171,13 @@ class InputFormat:
         if self.lang and language_codes(tokenizer) and (tokenizer.src_lang, tokenizer.tgt_lang) != (self.lang,) * 2:
             tokenizer.src_lang = tokenizer.tgt_lang = self.lang
             tokenizer.init_kwargs.update(src_lang=self.lang, tgt_lang=self.lang)
+
+
+def knows_letters(tokenizer: Any, text: str) -> bool:
+    """A model that lacks a language's letters writes fragments of words, and the checker can pass those."""
+    letters = Counter(filter(str.isalpha, tidy(text[:_SAMPLE])))
+    lacking = [each for each in letters if not each.isascii() and tokenizer.unk_token_id in tokenizer.encode(each)]
+    return sum(letters[each] for each in lacking) <= _MOST_UNKNOWN * letters.total()
 
 
 def language_codes(tokenizer: Any) -> dict[str, int]:

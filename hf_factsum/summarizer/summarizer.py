@@ -17,7 +17,7 @@ from hf_factsum.hardware import default_device, named_device
 from hf_factsum.model_files import replacing_model
 from hf_factsum.scorers.base import check_summaries
 from hf_factsum.scorers.checker import FactChecker, Verdict
-from hf_factsum.seq2seq.input_format import InputFormat
+from hf_factsum.seq2seq.input_format import InputFormat, knows_letters
 from hf_factsum.seq2seq.models import base_model
 from hf_factsum.settings import typed_fields
 from hf_factsum.summarizer import folders
@@ -169,7 +169,7 @@ class Summarizer:
             extracts = self.extractor.extract(documents, references)
         written: dict[int, Summary] = {}
         if self.writer is not None:
-            foreign = {row for row, text in enumerate(texts) if not self.writer.knows_letters(text)}
+            foreign = {row for row, text in enumerate(texts) if not knows_letters(self.writer.tokenizer, text)}
             extracts = [each._replace(note=_FOREIGN) if row in foreign else each for row, each in enumerate(extracts)]
             if not self.in_parts:
                 cut = self.writer.shortened(texts) if self.extractor is None else [False] * len(texts)

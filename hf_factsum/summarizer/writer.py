@@ -1,6 +1,5 @@
 """An encoder-decoder as a source of summaries: of any length of text, and with the most likely first."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -39,7 +38,6 @@ from hf_factsum.training.models import make_savable, merge_adapter
 _WINDOW_WITHOUT_POSITIONS = 1024
 _USUAL_CANDIDATES = 16
 _OF_THE_GUARD = ("num_beam_groups", "diversity_penalty")
-_SAMPLE, _MOST_UNKNOWN = 2000, 0.02  # characters, and a share of their letters
 _SLACK = 1.1  # parts are cut by characters and at sentences, so they come out uneven in tokens
 
 
@@ -108,13 +106,6 @@ class Writer:
     def settings(self) -> Any:
         with fast_precision(base_model(self.model).device):
             return decoding_settings(self.model, self.tokenizer, self.input_format, self._search, self.seed)
-
-    def knows_letters(self, text: str) -> bool:
-        """A model that lacks a language's letters writes fragments of words, and the checker can pass those."""
-        letters = Counter(filter(str.isalpha, text[:_SAMPLE]))
-        unknown = self.tokenizer.unk_token_id
-        lacking = [each for each in letters if not each.isascii() and unknown in self.tokenizer.encode(each)]
-        return sum(letters[each] for each in lacking) <= _MOST_UNKNOWN * letters.total()
 
     def shortened(self, texts: Sequence[str]) -> list[bool]:
         return [source.shortened for source in self.input_format.encode_sources(self.tokenizer, texts)]

@@ -1,5 +1,6 @@
 """From a name or a model to a summarizer that is ready to use."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -66,7 +67,9 @@ def merge_adapter(model: Any) -> Any:
             module.weight = torch.nn.Parameter(module.weight.detach().clone())
         if not hasattr(base.config, "scale_decoder_outputs"):  # T5 would read the flag as "do not scale"
             base.config.tie_word_embeddings = False
-    return model.merge_and_unload().requires_grad_(True)
+    with warnings.catch_warnings():  # peft says so of Flan-T5 too, whose embeddings never were tied
+        warnings.filterwarnings("ignore", "Input and output embeddings are no longer tied")
+        return model.merge_and_unload().requires_grad_(True)
 
 
 def _stacks(model: Any) -> tuple[Any, Any]:
