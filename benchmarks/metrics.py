@@ -8,6 +8,7 @@ Each cell is a new process. A call is timed once its libraries and model are loa
 import argparse
 import json
 import sys
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -54,7 +55,8 @@ def peer_call(metric):
         return lambda summaries, targets: list(map(scorer.score, targets, summaries))
     from bert_score import BERTScorer
 
-    return BERTScorer(ENCODER, LAYER, use_fast_tokenizer=True).score
+    # On a processor, its default of 64 rows a batch spends most of the time on padding.
+    return partial(BERTScorer(ENCODER, LAYER, use_fast_tokenizer=True).score, batch_size=1)
 
 
 def own_call(metric, interface):

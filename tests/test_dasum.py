@@ -176,7 +176,7 @@ def test_spans_point_at_their_tokens(tmp_path, accented, name, limit):
             )
         if limit == 200:
             assert (batch["arc_labels"][n] >= 0).sum() == len(row["arcs"])
-            true = tokenizer(text_target=row["summary"])["input_ids"]
+            true = tokenizer(text_target=unicodedata.normalize("NFC", row["summary"]))["input_ids"]
             parting = next((at for at, pair in enumerate(zip(labels, true, strict=False)) if pair[0] != pair[1]), None)
             assert batch["wrong"][n].nonzero()[:1].flatten().tolist() == [parting] * bool(row["edits"])
         flag = signal_text(tokenizer, bool(batch["factual"][n]))

@@ -68,7 +68,7 @@ def test_each_kind_of_model_is_pushed_and_its_card_runs(server, request, tmp_pat
     assert (card.data.base_model, adapter.data.base_model, adapter.data.library_name) == (None, "me/brio", "peft")
     assert card.data.license == "mit" and card.data.language and "brio" in card.data.tags
     assert {"rouge", "cross_entropy"} <= {each.metric_type for each in card.data.eval_results}
-    assert "Its factuality was not measured." in card.text and "| `margin` | 0.1 |" in card.text
+    assert "Its factuality was not measured." in card.text and "| `margin` | 0.12 |" in card.text
 
 
 @pytest.fixture

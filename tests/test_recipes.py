@@ -155,7 +155,7 @@ def test_documents_alone_with_an_empty_one(run, tmp_path, data):
         ("candidates.skip=true", "needs a `candidates` step"),
         ("candidates.num_candidate=2", "Did you mean 'num_candidates'"),
         ("candidates.generation.temprature=2", "Did you mean 'temperature'"),
-        ("candidates.generation.temperature=-1", "temperature"),
+        ("candidates.generation.num_beams=4", "Set `num_candidates`"),
         ("rank.by=roug", "Did you mean 'rouge'"),
         ("filter.share=0.3", "no effect. Add --set filter.skip=false"),
         ("data.max_row=5", "Did you mean 'max_rows'"),

@@ -26,7 +26,7 @@ def command(tmp_path, model_dir, nli_dir):
     Dataset.from_list(rows).to_json(tmp_path / "rows.jsonl")
 
     def command(name, *settings, recipe="quickstart"):
-        usual = [f"checker.model={nli_dir}", "format.max_target_tokens=12", "data.held_back=8", "filter.share=1"]
+        usual = [f"checker.model={nli_dir}", "format.max_target_tokens=12", "data.held_back=8"]
         flags = ["--data", str(tmp_path / "rows.jsonl"), "--model", model_dir, "--output-dir", str(tmp_path / name)]
         return ["run", recipe, *flags, *(f"--set={each}" for each in (*usual, *settings))]
 
@@ -103,12 +103,12 @@ def test_recipes_that_differ_in_ranking_share_their_candidates(command, monkeypa
     assert main(command("one")) == 0
     from hf_factsum.training import decoding
 
-    generate, sampled = decoding.generate_texts, []
+    generate, steered = decoding.generate_texts, []
     monkeypatch.setattr(
-        decoding, "generate_texts", lambda *args: sampled.append(args[3].get("do_sample")) or generate(*args)
+        decoding, "generate_texts", lambda *args: steered.append("logits_processor" in args[3]) or generate(*args)
     )
-    assert main(command("two", "rank.by=rouge")) == 0 and not any(sampled)
-    assert main(command("three", "candidates.generation.temperature=0.5")) == 0 and any(sampled)
+    assert main(command("two", "rank.by=rouge")) == 0 and steered and not any(steered)
+    assert main(command("three", "candidates.generation.length_penalty=0.5")) == 0 and any(steered)
 
 
 @pytest.mark.parametrize(("limit", "settings"), [(300, []), (20_000, []), (20_000, ["brio.save_strategy=no"])])

@@ -86,8 +86,8 @@ def fill_targets(data: Dataset, checker: Scorer, cache_dir: Path) -> Dataset:
             "Add references, raise `num_candidates`, or start from a better summarizer."
         )
     logger.warning(
-        f"{len(rows):,} of {len(data):,} rows have no reference to imitate: {len(rows) - left:,} take their best supported "
-        f"candidate as the target, and {left:,} have none and train only the ranking."
+        f"{len(rows):,} of {len(data):,} rows have no reference to imitate: {len(rows) - left:,} take their best "
+        f"supported candidate as the target, and {left:,} have none and train only the ranking."
     )
     return _with_targets(data, targets)
 

@@ -12,7 +12,7 @@ from hf_factsum.errors import InputError
 from hf_factsum.seq2seq.models import base_model, max_positions
 from hf_factsum.seq2seq.offsets import piece_offsets
 from hf_factsum.seq2seq.signal import signal_ending, signal_text
-from hf_factsum.text.words import spaced, tidy
+from hf_factsum.text.words import tidy, tidy_places
 
 SAVED_AS = "hf_factsum"
 _USUAL_SOURCE, _USUAL_TARGET = 1024, 128
@@ -138,9 +138,13 @@ class InputFormat:
         """`encode_targets`, with each token's characters. A special token has none."""
         self._set_language(tokenizer)
         options = {"return_special_tokens_mask": True, "return_offsets_mapping": tokenizer.is_fast, "verbose": False}
-        encoded, rows = tokenizer(text_target=list(map(spaced, texts)), **options), []
+        encoded, rows = tokenizer(text_target=list(map(tidy, texts)), **options), []
         for row, (text, special) in enumerate(zip(texts, encoded["special_tokens_mask"], strict=True)):
-            offsets = encoded["offset_mapping"][row] if tokenizer.is_fast else piece_offsets(tokenizer, text, special)
+            offsets = (
+                encoded["offset_mapping"][row] if tokenizer.is_fast else piece_offsets(tokenizer, tidy(text), special)
+            )
+            place = tidy_places(text)
+            offsets = [(place[start], place[end]) for start, end in offsets]
             ids, places = (
                 _cut(each, special, self.max_target_tokens)[0] for each in (encoded["input_ids"][row], offsets)
             )

@@ -41,6 +41,14 @@ def tidy(text: str) -> str:
     return spaced(unicodedata.normalize("NFC", text)).replace("\r\n", "\n")
 
 
+def tidy_places(text: str) -> Sequence[int]:
+    """For each place in `tidy(text)`, its end included, the same place in `text`."""
+    if tidy(text) == spaced(text):
+        return range(len(text) + 1)
+    letters = regex.finditer(r"\X", text)
+    return [*(min(each.start() + n, each.end()) for each in letters for n in range(len(tidy(each[0])))), len(text)]
+
+
 def printable(text: str) -> str:
     """One line, safe for a terminal."""
     return _CONTROL.sub(" ", text)
