@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from math import inf
 from typing import TypeVar
 
 import psutil
@@ -61,14 +62,21 @@ def memory_advice(advice: str) -> Iterator[None]:
         raise InputError(f"Out of memory. {advice}") from error
 
 
-def batches_by_length(lengths: Sequence[int], max_tokens: int, max_rows: int | None = None) -> Iterator[list[int]]:
-    """Indices in batches of similar length, longest first, each of at most `max_tokens` with its padding."""
+def batches_by_length(
+    lengths: Sequence[int], max_tokens: int, max_rows: int | None = None, max_padding: float = inf
+) -> Iterator[list[int]]:
+    """Indices in batches of similar length, longest first, each of at most `max_tokens` with its padding.
+
+    No row gets more than `max_padding` tokens of it.
+    """
     order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
     start = 0
     while start < len(order):
-        size = max(1, min(max_tokens // max(1, lengths[order[start]]), max_rows or len(order)))
-        yield order[start : start + size]
-        start += size
+        longest = lengths[order[start]]
+        size = max(1, min(max_tokens // max(1, longest), max_rows or len(order)))
+        batch = [index for index in order[start : start + size] if longest - lengths[index] <= max_padding]
+        yield batch
+        start += len(batch)
 
 
 def run_batches(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from math import inf
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -26,6 +27,7 @@ from hf_factsum.model_files import local_revision
 from hf_factsum.scorers.base import GroupScorer
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+_CPU_PADDING = 48  # tokens; more cost a processor as much as another call does
 
 _loaded: WeakValueDictionary[Any, "Encoder"] = WeakValueDictionary()
 
@@ -88,5 +90,6 @@ class Encoder:
             with torch.autocast(device.type, enabled=False):  # a trainer's mixed precision must not change scores
                 return forward(**{name: padded(batch, name) for name in rows[0]})
 
-        batches = batches_by_length([len(row["input_ids"]) for row in rows], encoder_batch_tokens(device))
+        lengths, padding = [len(row["input_ids"]) for row in rows], _CPU_PADDING if device.type == "cpu" else inf
+        batches = batches_by_length(lengths, encoder_batch_tokens(device), max_padding=padding)
         return run_batches(run_batch, batches, lambda _: f"{self.model.name_or_path} does not fit: use a smaller one.")
