@@ -1,4 +1,4 @@
-"""Every speed benchmark, one after another. It takes about 50 minutes on 2 cores.
+"""Every speed benchmark, one after another. It takes about an hour on 2 cores.
 
 make peers speed-peers
 .venv/bin/python benchmarks/speed.py DATA [--only startup beams]
