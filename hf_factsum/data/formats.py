@@ -56,8 +56,8 @@ def _decodes(line: bytes, codec: str) -> bool:
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """One document."""
-    with opened(path, "rb") as file, decoding(file, path, encoding) as text:
-        return require_size(text.read(MOST_CHARACTERS + 1), str(path))
+    with opened(path, "rb") as file:
+        return _document(file, str(path), encoding)
 
 
 def read_lines(path: Path, encoding: str | None = None) -> list[str]:
@@ -67,5 +67,9 @@ def read_lines(path: Path, encoding: str | None = None) -> list[str]:
 
 def read_stream(stream: IO[bytes], name: str, encoding: str | None = None) -> str:
     """One document, from what can be read only once."""
-    with decoding(BytesIO(stream.read(4 * MOST_CHARACTERS + 8)), name, encoding) as text:
+    return _document(BytesIO(stream.read(4 * MOST_CHARACTERS + 8)), name, encoding)
+
+
+def _document(file: IO[bytes], name: str, encoding: str | None) -> str:
+    with decoding(file, name, encoding) as text:
         return require_size(text.read(MOST_CHARACTERS + 1), name)

@@ -104,9 +104,9 @@ def sheet_records(path: Path, sheet: str) -> Iterator[Record]:
 
 
 def _sheet_name(path: Path, book: Any, wanted: str) -> str:
-    filled = [each.title for each in book.worksheets if each.sheet_state == "visible" and any(map(any, each.values))]
     if wanted in book.sheetnames:
         return wanted
+    filled = [each.title for each in book.worksheets if each.sheet_state == "visible" and any(map(any, each.values))]
     if len(filled) > 1 or wanted not in _DEFAULT_SPLITS:
         raise InputError(f"{path} has the sheets {filled}. Name one as the `split`.")
     return str((filled or book.sheetnames)[0])

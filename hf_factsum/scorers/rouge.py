@@ -109,27 +109,26 @@ class Rouge(GroupScorer):
         return (_mean(values) if self.keys[0] == "rouge" else values[self.keys[0]]).tolist()
 
     def score_groups(self, groups: list[Group]) -> Iterator[Sequence[float]]:
-        wanted = {*self.keys, *(_KEYS[1:4] if "rouge" in self.keys else ())}
         for group in groups:
             target = _Text(group.target, self.tokens)
             for summary in group.summaries:
-                values = self._values(_Text(summary, self.tokens), target, wanted)
+                values = self._values(_Text(summary, self.tokens), target)
                 yield [values[key] for key in self.keys]
 
-    def _values(self, summary: _Text, target: _Text, wanted: set[str]) -> dict[str, float]:
+    def _values(self, summary: _Text, target: _Text) -> dict[str, float]:
         measure, lengths = partial(measured, self.measure), (len(summary.words), len(target.words))
         # Most of a source's words are not in the summary, and count only towards its length.
         own = Counter(summary.words)
         shared = list(filter({"\n", *own}.__contains__, target.with_breaks))
         values = {"rouge1": measure(_overlap(own, Counter(shared)), *lengths)}
-        if "rouge2" in wanted:
+        if "rouge2" in self.keys or "rouge" in self.keys:
             bigrams = Counter(pairwise(summary.words))
             hits = _overlap(bigrams, Counter(filter(bigrams.__contains__, pairwise(target.words))))
             values["rouge2"] = measure(hits, lengths[0] - 1, lengths[1] - 1)
         values["rougeL"] = values["rougeLsum"] = measure(LCSseq.similarity(summary.words, shared), *lengths)
-        if "rougeLsum" in wanted and len(summary.lines) + len(target.lines) > 2:
+        if "rougeLsum" in self.keys and len(summary.lines) + len(target.lines) > 2:
             values["rougeLsum"] = measure(_overlap(own, union_words(shared, summary.lines)), *lengths)
-        if "rouge" in wanted:
+        if "rouge" in self.keys:
             values["rouge"] = _mean(values)
         return values
 
