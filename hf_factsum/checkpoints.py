@@ -1,4 +1,4 @@
-"""Loading checkpoints, and telling one model from another."""
+"""Loading and saving checkpoints, and what their configs say."""
 
 import json
 from collections.abc import Iterator
@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import torch
-import xxhash
 from transformers.utils import cached_file, logging
 
 from hf_factsum.errors import InputError
@@ -92,11 +90,11 @@ def save_settings(key: str, settings: dict[str, Any], config: Any, tokenizer: An
     setattr(config, key, with_version(settings))
 
 
-def find_file(name: str, file: str) -> Path | None:
+def find_file(name: str, file: str, **where: Any) -> Path | None:
     """A checkpoint's file, if it has one. A checkpoint that cannot be reached fails later, when it is loaded."""
     lenient = {f"_raise_exceptions_for_{kind}": False for kind in ("missing_entries", "connection_errors")}
     try:
-        path = cached_file(name, file, **lenient)
+        path = cached_file(name, file, **lenient, **where)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot load the model {name!r}: {error}") from error
     return None if path is None else Path(path)
@@ -106,23 +104,3 @@ def adapter_settings(name: str) -> dict[str, Any] | None:
     """None unless the checkpoint is a PEFT adapter."""
     path = find_file(name, "adapter_config.json")
     return None if path is None else dict(json.loads(path.read_bytes()))
-
-
-def fingerprint(model: Any, tokenizer: Any) -> str:
-    """Changes with the weights, their precision, the settings, the adapters in use and the vocabulary."""
-    digest = xxhash.xxh3_128()
-    for name, tensor in model.state_dict().items():
-        digest.update(f"{name}{tensor.dtype}".encode())
-        digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
-    config = {name: value for name, value in model.config.to_dict().items() if name not in _INCIDENTAL}
-    adapters = [
-        (module.active_adapters, module.disable_adapters, getattr(module, "scaling", None))
-        for module in model.modules()
-        if hasattr(module, "adapter_layer_names")
-    ]
-    settings = config, getattr(model, "generation_config", None), adapters, sorted(tokenizer.get_vocab().items())
-    digest.update(repr(settings).encode())
-    return digest.hexdigest()
-
-
-_INCIDENTAL = {"_name_or_path", "use_cache", "hf_factsum", "hf_factsum_extractive", "hf_factsum_judge"}

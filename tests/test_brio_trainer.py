@@ -20,7 +20,7 @@ from hf_factsum import (
     get_scorer,
 )
 from hf_factsum.brio import loss
-from hf_factsum.training.models import merge_adapter
+from hf_factsum.training.adapters import merge_adapter
 
 
 @pytest.fixture

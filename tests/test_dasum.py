@@ -24,9 +24,10 @@ from hf_factsum import (
     make_counterfactuals,
     read_dataset,
 )
-from hf_factsum.counterfactuals.spans import RelationHead, binary_loss
+from hf_factsum.counterfactuals.spans import RelationHead
 from hf_factsum.dasum.loss import unlikelihood
 from hf_factsum.seq2seq.signal import signal_text
+from hf_factsum.training.binary import binary_loss
 
 
 def signal_tokenizer():
@@ -207,7 +208,9 @@ def test_a_saved_model_keeps_its_head_and_hears_the_true_signal(tmp_path, corrup
 
     summarizer = Summarizer(out, guard=False)
     summarizer.save_pretrained(tmp_path / "again")
-    for folder in (out, tmp_path / "again"):
+    pipeline = transformers.pipeline("factual-summarization", out, guard=False)
+    pipeline.save_pretrained(tmp_path / "piped")
+    for folder in (out, tmp_path / "again", tmp_path / "piped"):
         again = DASumTrainer(str(folder), arguments(tmp_path / "next", signal=signal))
         torch.testing.assert_close(
             again.term_sums(again.model.eval(), batch)["relation_logits"], expected, atol=1e-4, rtol=0
@@ -220,9 +223,7 @@ def test_a_saved_model_keeps_its_head_and_hears_the_true_signal(tmp_path, corrup
         plain.generate(**inputs, max_length=13), skip_special_tokens=True, clean_up_tokenization_spaces=False
     )
     assert [each.text for each in summarizer(documents)] == wanted
-    assert [
-        each["summary_text"] for each in transformers.pipeline("factual-summarization", out, guard=False)(documents)
-    ] == wanted
+    assert [each["summary_text"] for each in pipeline(documents)] == wanted
     predicted = trainer.predict(corrupted)
     assert trainer.summaries_of(predicted.predictions, corrupted) == wanted
     assert trainer.summaries_of(predicted.label_ids, corrupted) == corrupted["summary"]

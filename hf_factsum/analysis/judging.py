@@ -11,12 +11,13 @@ from hf_factsum.data.columns import DOCUMENT, HEADLINE, REFERENCE, SUMMARY, colu
 from hf_factsum.data.steps import Columns
 from hf_factsum.data.tables import with_columns
 from hf_factsum.errors import InputError
-from hf_factsum.scorers.base import REFERENCES, Scorer
+from hf_factsum.scorers.base import Scorer
 from hf_factsum.scorers.checker import FactChecker, SentenceVerdict, Verdict
 from hf_factsum.scorers.dataset import score_dataset
 from hf_factsum.scorers.registry import ScorerLike, get_scorer
 from hf_factsum.scorers.rouge import Rouge
 from hf_factsum.scorers.surface import Surface
+from hf_factsum.scorers.texts import REFERENCES
 from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.text.details import Details
 from hf_factsum.text.language import detect_language

@@ -19,10 +19,10 @@ from hf_factsum.data.columns import (
 )
 from hf_factsum.data.formats import FORMATS, file_format, read_lines
 from hf_factsum.data.reading import read_dataset
-from hf_factsum.errors import InputError
+from hf_factsum.errors import InputError, about
 from hf_factsum.extractive.baselines import baseline
 from hf_factsum.extractive.loading import is_extractive
-from hf_factsum.scorers.base import check_summaries
+from hf_factsum.scorers.texts import check_summaries
 from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.settings import require_known, typed_fields
 from hf_factsum.summarizer.dataset import summarize_dataset
@@ -69,7 +69,7 @@ def given_summaries(name: str, system: Any, data: Dataset, uncut_rows: int, enco
     if file := summary_file(system):
         path, column = Path(file[0]), file[1]
         system = read_dataset(path, encoding=encoding) if file_format(path) in FORMATS else read_lines(path, encoding)
-    try:
+    with about(f"The system {name!r}"):
         if isinstance(system, Dataset):
             rows, system = system, _matched(system, data, column)
             if not column and REFERENCE in data.column_names and system == data[REFERENCE][:]:
@@ -79,8 +79,6 @@ def given_summaries(name: str, system: Any, data: Dataset, uncut_rows: int, enco
         texts = check_summaries("summaries", system, missing="")
         if len(texts) not in (len(data), uncut_rows):
             raise InputError(f"There are {len(data):,} documents but {len(texts):,} summaries.")
-    except InputError as error:
-        raise InputError(f"The system {name!r}: {error}") from error
     return texts[: len(data)]
 
 

@@ -13,14 +13,15 @@ from rich.console import Console
 
 from hf_factsum.analysis.checking import check_dataset
 from hf_factsum.analysis.verdicts import Checked, html_page, tally, terminal_lines
-from hf_factsum.cli.common import about, read_rows, row_ids, row_names, saved_progress
+from hf_factsum.cli.common import read_rows, row_ids, row_names, saved_progress
 from hf_factsum.data.columns import DOCUMENT, SUMMARY, has_text, read_labels
 from hf_factsum.data.files import write_text
 from hf_factsum.data.formats import read_text
 from hf_factsum.data.tables import with_columns
 from hf_factsum.data.writing import check_outputs, check_rows_file, write_dataset
-from hf_factsum.errors import InputError
-from hf_factsum.scorers.checker import FactChecker, Verdict, require_both_labels
+from hf_factsum.errors import InputError, about
+from hf_factsum.scorers.checker import FactChecker, Verdict
+from hf_factsum.scorers.thresholds import require_both_labels
 
 _RESULTS = ("factsum", "supported", "sentences")
 

@@ -9,11 +9,12 @@ from datasets import Dataset
 
 from hf_factsum.analysis.comparison import compare
 from hf_factsum.analysis.systems import summary_file
-from hf_factsum.cli.common import about, build_scorers, read_input, saved_progress
+from hf_factsum.cli.common import read_input, saved_progress
+from hf_factsum.cli.scoring import build_scorers
 from hf_factsum.data.columns import DOCUMENT, dataset_columns, named_column, require_text
 from hf_factsum.data.files import write_text
 from hf_factsum.data.writing import check_outputs, check_rows_file, write_dataset
-from hf_factsum.errors import InputError
+from hf_factsum.errors import InputError, about
 from hf_factsum.scorers.checker import FactChecker
 from hf_factsum.settings import parse_setting
 

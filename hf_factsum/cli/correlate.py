@@ -7,10 +7,11 @@ from typing import Any
 
 from hf_factsum.analysis.correlation import STATISTICS, Estimate, correlate
 from hf_factsum.analysis.table import aligned
-from hf_factsum.cli.common import about, build_scorers, read_rows, score_rows
+from hf_factsum.cli.common import read_rows
+from hf_factsum.cli.scoring import build_scorers, score_rows
 from hf_factsum.data.columns import DOCUMENT, REFERENCE, SUMMARY, read_labels
 from hf_factsum.data.writing import check_outputs
-from hf_factsum.errors import InputError
+from hf_factsum.errors import InputError, about
 from hf_factsum.scorers.base import Scorer
 
 

@@ -6,7 +6,8 @@ from statistics import fmean
 
 import pyarrow as pa
 
-from hf_factsum.cli.common import build_scorers, read_rows, result_names, saved_progress, score_rows
+from hf_factsum.cli.common import read_rows, saved_progress
+from hf_factsum.cli.scoring import build_scorers, result_names, score_rows
 from hf_factsum.data.tables import with_columns
 from hf_factsum.data.writing import check_outputs, check_rows_file, write_dataset
 

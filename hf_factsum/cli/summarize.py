@@ -11,7 +11,7 @@ from typing import Any
 import regex
 from datasets import Dataset
 
-from hf_factsum.cli.common import about, read_input, row_ids, row_names, saved_progress
+from hf_factsum.cli.common import read_input, row_ids, row_names, saved_progress
 from hf_factsum.data.columns import (
     DOCUMENT,
     ID,
@@ -24,7 +24,7 @@ from hf_factsum.data.columns import (
 )
 from hf_factsum.data.formats import read_stream
 from hf_factsum.data.writing import check_outputs, check_rows_file, write_dataset
-from hf_factsum.errors import InputError
+from hf_factsum.errors import InputError, about
 from hf_factsum.scorers.checker import FactChecker
 from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.settings import parse_setting, typed_fields

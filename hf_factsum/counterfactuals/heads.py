@@ -43,13 +43,13 @@ def attach_for_adapter(model: Any, adapter: dict[str, Any]) -> None:
     attach(model, *_BUILDERS.keys() & set(adapter.get("modules_to_save") or ()))
 
 
-def restore(model: Any, checkpoint: str) -> Any:
+def restore(model: Any, checkpoint: str, **where: Any) -> Any:
     """Adds those that the checkpoint holds to the stock model that was loaded from it."""
-    index, files = find_file(checkpoint, "model.safetensors.index.json"), {"model.safetensors"}
+    index, files = find_file(checkpoint, "model.safetensors.index.json", **where), {"model.safetensors"}
     if index:
         files = {file for key, file in json.loads(index.read_bytes())["weight_map"].items() if _owner(key)}
     weights: dict[str, Tensor] = {}
-    for path in filter(None, (find_file(checkpoint, file) for file in files)):
+    for path in filter(None, (find_file(checkpoint, file, **where) for file in files)):
         with safe_open(path, "pt") as file:
             weights |= {key: file.get_tensor(key) for key in filter(_owner, file.keys())}
     for name in set(filter(None, map(_owner, weights))):

@@ -51,13 +51,3 @@ class RelationHead(nn.Module):
         boundaries = functional.layer_norm(boundaries.float(), boundaries.shape[-1:])
         lengths = self.lengths((arcs[..., 1::2] - arcs[..., ::2]).clamp(max=_LONGEST_SPAN - 1))
         return self.linear(torch.cat([boundaries.flatten(2).to(lengths.dtype), lengths.flatten(2)], 2))[..., 0].float()
-
-
-def binary_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """Summed over the labels that are not padding. DASum's Eq. 1, as printed, lacks the term for false arcs."""
-    losses = functional.binary_cross_entropy_with_logits(logits, labels.clamp(min=0).float(), reduction="none")
-    return (losses * (labels != IGNORED)).sum()
-
-
-def right_answers(logits: Tensor, labels: Tensor) -> Tensor:
-    return ((logits > 0).long() == labels).sum()

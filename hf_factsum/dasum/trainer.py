@@ -10,7 +10,6 @@ from datasets import Dataset
 from torch import Tensor
 
 from hf_factsum.counterfactuals.heads import FACTUAL_SIGNAL, RELATION_HEAD
-from hf_factsum.counterfactuals.spans import binary_loss, right_answers
 from hf_factsum.counterfactuals.step import ARCS, COUNTERFACTUAL, EDITS, check_counterfactuals, make_counterfactuals
 from hf_factsum.dasum.arguments import DASumTrainingArguments
 from hf_factsum.dasum.collator import DataCollatorForDASum
@@ -19,6 +18,7 @@ from hf_factsum.data.columns import SUMMARY, column_values, missing_column, refe
 from hf_factsum.errors import InputError
 from hf_factsum.seq2seq.likelihood import IGNORED, TokenLogProbs, cross_entropy, teacher_force
 from hf_factsum.seq2seq.models import base_model
+from hf_factsum.training.binary import binary_loss, right_answers
 from hf_factsum.training.summary_trainer import SummaryTrainer
 from hf_factsum.training.trainer import Batch
 

@@ -11,7 +11,6 @@ from transformers import AutoConfig, AutoModel
 
 from hf_factsum.checkpoints import (
     adapter_settings,
-    fingerprint,
     load,
     load_trained,
     merge_saved_adapter,
@@ -24,6 +23,7 @@ from hf_factsum.extractive.collator import DataCollatorForExtractive, Reading
 from hf_factsum.extractive.labels import SENTENCES
 from hf_factsum.extractive.model import ExtractiveConfig, ExtractiveModel
 from hf_factsum.extractive.selection import Extractor, Selection, best_first
+from hf_factsum.fingerprint import fingerprint
 from hf_factsum.hardware import batches_by_length, default_device, fast_bf16, fast_precision, run_batches
 from hf_factsum.model_files import EXTRACTOR
 from hf_factsum.seq2seq.models import evaluating, inner_model

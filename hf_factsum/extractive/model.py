@@ -7,11 +7,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
 from transformers.modeling_outputs import TokenClassifierOutput
 
 from hf_factsum.hardware import batches_by_length, encoder_batch_tokens
+from hf_factsum.training.binary import binary_loss
 
 # Where each range of sentence places starts. The later a place, the less its exact number matters.
 PLACES = (1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 36)
@@ -96,13 +96,8 @@ class ExtractiveModel(PreTrainedModel):
         counts = torch.bincount(owners[owners >= 0], minlength=len(sums)).view(shape)
         states = sums.unflatten(0, shape) / counts.clamp(min=1)[..., None]
         logits = self.sentence_head(states.to(self.encoder.dtype), features).masked_fill(counts == 0, -torch.inf)
-        loss = None if labels is None else summed_loss(logits, labels) / (labels >= 0).sum().clamp(min=1)
+        loss = None if labels is None else binary_loss(logits, labels) / (labels >= 0).sum().clamp(min=1)
         return TokenClassifierOutput(loss=loss, logits=logits)
-
-
-def summed_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    counted = labels >= 0
-    return functional.binary_cross_entropy_with_logits(logits[counted], labels[counted].float(), reduction="sum")
 
 
 AutoConfig.register(ExtractiveConfig.model_type, ExtractiveConfig, exist_ok=True)

@@ -17,13 +17,14 @@ from hf_factsum.extractive import loading
 from hf_factsum.extractive.arguments import ExtractiveTrainingArguments
 from hf_factsum.extractive.collator import DataCollatorForExtractive, Reading
 from hf_factsum.extractive.labels import LABELS, SENTENCES, label_sentences, with_sentences
-from hf_factsum.extractive.model import SentenceHead, summed_loss
+from hf_factsum.extractive.model import SentenceHead
 from hf_factsum.extractive.prior import fit_prior, sentence_features
 from hf_factsum.extractive.selection import Selection, best_first
 from hf_factsum.scorers.registry import ScorerLike, get_scorer_with
 from hf_factsum.seq2seq.likelihood import IGNORED
 from hf_factsum.seq2seq.models import inner_model
-from hf_factsum.training.models import with_adapter
+from hf_factsum.training.adapters import with_adapter
+from hf_factsum.training.binary import binary_loss
 from hf_factsum.training.trainer import Batch, MethodTrainer
 
 _TERM = "cross_entropy"
@@ -113,7 +114,7 @@ class ExtractiveTrainer(MethodTrainer):
 
     def term_sums(self, model: Any, batch: Batch) -> dict[str, Tensor]:
         logits = model(**batch | {"labels": None}).logits
-        return {_TERM: summed_loss(logits, batch["labels"]), "logits": logits}
+        return {_TERM: binary_loss(logits, batch["labels"]), "logits": logits}
 
     def wants_summaries(self) -> bool:
         return self._scorers != [] or bool(self.compute_metrics)

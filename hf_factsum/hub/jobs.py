@@ -27,7 +27,7 @@ from hf_factsum.runner.judging import Claims
 from hf_factsum.runner.recipe import Recipe
 from hf_factsum.runner.run import checked_run, create_repo
 from hf_factsum.runner.splits import load_splits
-from hf_factsum.runner.training import Dasum
+from hf_factsum.runner.writing import Dasum
 from hf_factsum.text.parsing import ENGLISH_PIPELINE
 from hf_factsum.text.words import printable
 from hf_factsum.uploads import hub_api, upload

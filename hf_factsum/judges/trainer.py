@@ -12,7 +12,6 @@ from transformers import Trainer, TrainerCallback
 
 from hf_factsum.checkpoints import save_settings, saved_settings, window_tokens
 from hf_factsum.counterfactuals.heads import RELATION_HEAD
-from hf_factsum.counterfactuals.spans import binary_loss, right_answers
 from hf_factsum.counterfactuals.step import ARCS
 from hf_factsum.data.columns import LABEL, column_values, with_usual_names
 from hf_factsum.data.tables import with_columns
@@ -26,7 +25,9 @@ from hf_factsum.scorers.entailment import entailment_index
 from hf_factsum.scorers.pair_model import SAVED_AS, judge_pairs, load_judge
 from hf_factsum.seq2seq.likelihood import IGNORED
 from hf_factsum.seq2seq.models import inner_model
-from hf_factsum.training.models import own_tokenizer, with_heads
+from hf_factsum.training.adapters import with_heads
+from hf_factsum.training.binary import binary_loss, right_answers
+from hf_factsum.training.models import own_tokenizer
 from hf_factsum.training.trainer import Batch, MethodTrainer
 
 _NEW_LABELS = {0: "not_entailment", 1: "entailment"}

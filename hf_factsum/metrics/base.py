@@ -10,8 +10,9 @@ import evaluate
 
 from hf_factsum.errors import InputError
 from hf_factsum.model_files import local_revision
-from hf_factsum.scorers.base import REFERENCES, SOURCES, Scorer, check_references, check_summaries, check_targets
+from hf_factsum.scorers.base import Scorer
 from hf_factsum.scorers.registry import get_scorer, scorer_options
+from hf_factsum.scorers.texts import REFERENCES, SOURCES, check_references, check_summaries, check_targets
 
 
 class ScorerMetric(evaluate.Metric):

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from hf_factsum.errors import InputError
-from hf_factsum.scorers.base import SOURCES, means
+from hf_factsum.scorers.base import means
 from hf_factsum.scorers.registry import ScorerLike, get_scorer
+from hf_factsum.scorers.texts import SOURCES
 from hf_factsum.training.decoding import decode_texts
 
 

@@ -7,7 +7,7 @@ from datasets import Dataset
 from pydantic import Field, model_validator
 
 from hf_factsum.data.columns import dataset_columns, references
-from hf_factsum.errors import InputError
+from hf_factsum.errors import InputError, about
 from hf_factsum.extractive.arguments import ExtractiveTrainingArguments
 from hf_factsum.extractive.baselines import First
 from hf_factsum.extractive.labels import LABELS, OracleKind, check_oracle, label_sentences
@@ -93,11 +93,9 @@ class Pairs(ScoringStep):
     def check(self, run: Run) -> None:
         super().check(run)
         for name, data in (("training", run.data), ("evaluation", run.eval_data)):
-            try:
-                if data is not None:
+            if data is not None:
+                with about(f"In the {name} rows"):
                     require_pairs(data, self.strategies, self.num_sentences, self.lang, dataset_columns(data))
-            except InputError as error:
-                raise InputError(f"In the {name} rows: {error}") from error
 
     def apply(self, run: Run) -> None:
         options = self.model_dump(exclude={"skip", "by", "options"})

@@ -7,6 +7,7 @@ import numpy as np
 from datasets import Dataset
 
 from hf_factsum.analysis.correlation import auc
+from hf_factsum.analysis.table import aligned
 from hf_factsum.checkpoints import save_pretrained
 from hf_factsum.counterfactuals.edits import KINDS
 from hf_factsum.data.columns import DOCUMENT, LABEL, SUMMARY, column_values
@@ -30,13 +31,12 @@ class JudgeResult:
     auc: dict[str, dict[str, float]]  # for each judge, by kind
 
     def __str__(self) -> str:
-        lines = [f"{'AUC':10}{'Claims':>8}" + "".join(f"{name:>8}" for name in self.auc)]
+        lines = [["AUC", "Claims", *self.auc]]
         for kind, count in self.claims.items():
-            lines.append(f"{kind:10}{count:8,}" + "".join(f"{100 * each[kind]:8.1f}" for each in self.auc.values()))
-        table = "\n".join(lines)
+            lines.append([kind, f"{count:,}", *(f"{100 * each[kind]:.1f}" for each in self.auc.values())])
         return (
             f"Trained on {self.train_rows:,} claims; measured on those of {self.report_rows:,} held-back documents, "
-            f"half of them corrupted.\n\n{table}\n\nThe judge is in {self.model_dir}"
+            f"half of them corrupted.\n\n{aligned(lines)}\n\nThe judge is in {self.model_dir}"
         )
 
     def on(self, card: Card) -> Card:

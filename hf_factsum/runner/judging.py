@@ -10,7 +10,7 @@ from hf_factsum.counterfactuals.edits import KINDS, Kind
 from hf_factsum.counterfactuals.step import ARCS
 from hf_factsum.data.columns import DOCUMENT, LABEL, SUMMARY, column_values, with_usual_names
 from hf_factsum.data.reading import read_dataset
-from hf_factsum.errors import InputError
+from hf_factsum.errors import InputError, about
 from hf_factsum.judges.arguments import JudgeTrainingArguments
 from hf_factsum.judges.claims import Origin, check_origins, make_claims, with_labelled_pairs
 from hf_factsum.judges.pairs import binary_labels
@@ -39,14 +39,10 @@ class Claims(Step):
         return self
 
     def pairs(self) -> Dataset | None:
-        try:
-            pairs = with_usual_names(read_dataset(self.labelled)) if self.labelled else None
-            if pairs is not None:
-                binary_labels(pairs)
-        except InputError as error:
-            raise InputError(
-                f"`claims.labelled` needs the columns `document`, `summary` and `label`. {error}"
-            ) from error
+        if not self.labelled:
+            return None
+        with about("`claims.labelled` needs the columns `document`, `summary` and `label`"):
+            binary_labels(pairs := with_usual_names(read_dataset(self.labelled)))
         return pairs
 
     def check(self, run: Run) -> None:

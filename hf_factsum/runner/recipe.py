@@ -15,7 +15,8 @@ from hf_factsum.runner.judging import Claims, Judge
 from hf_factsum.runner.recipe_files import STEPS, find_recipe, named_steps, read_recipe, require_effect, set_key
 from hf_factsum.runner.schema import Section, explain
 from hf_factsum.runner.steps import Candidates, Filter, GenerationOptions, Rank, Step
-from hf_factsum.runner.training import Brio, Dasum, Finetune, Training, Writing
+from hf_factsum.runner.training import Training
+from hf_factsum.runner.writing import Brio, Dasum, Finetune, Writing
 from hf_factsum.scorers.checker import FactChecker
 from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.settings import typed_fields

@@ -8,7 +8,7 @@ from hf_factsum.errors import InputError, unknown
 from hf_factsum.runner.extraction import Extractive, Label, Pairs
 from hf_factsum.runner.judging import Claims, Judge
 from hf_factsum.runner.steps import Candidates, Filter, Rank, Step
-from hf_factsum.runner.training import Brio, Dasum, Finetune
+from hf_factsum.runner.writing import Brio, Dasum, Finetune
 from hf_factsum.settings import parse_yaml, require_known
 
 STEPS: dict[str, type[Step]] = {

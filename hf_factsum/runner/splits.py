@@ -8,7 +8,7 @@ from datasets import Dataset
 from hf_factsum.data.columns import DOCUMENT, SUMMARY, column_values, has_text, require_text, with_usual_names
 from hf_factsum.data.reading import read_dataset
 from hf_factsum.data.steps import stable_hash
-from hf_factsum.errors import InputError
+from hf_factsum.errors import InputError, about
 from hf_factsum.runner.recipe import Recipe
 from hf_factsum.runner.training import Training
 from hf_factsum.text.words import words
@@ -57,14 +57,12 @@ def _read(recipe: Recipe, path: str, split: str) -> tuple[Dataset, dict[int, lis
     data = read_dataset(path, split, settings.config, settings.encoding)
     documents: dict[int, list[int]] = {}
     empty = []
-    try:
+    with about(path):
         data = with_usual_names(
             data, document=settings.document_column, summary=settings.summary_column, headline=settings.headline_column
         )
         for column in {DOCUMENT, SUMMARY} & set(data.column_names):
             require_text(data, column, optional=True)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
     for row, text in enumerate(column_values(data, DOCUMENT)):
         if has_text(text):
             documents.setdefault(stable_hash(recipe.seed, " ".join(words(text))), []).append(row)

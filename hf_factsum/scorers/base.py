@@ -8,16 +8,13 @@ from itertools import islice
 from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-
 from hf_factsum.errors import InputError
-from hf_factsum.text.limit import require_size
+from hf_factsum.scorers.texts import REFERENCES, SOURCES, check_references, check_summaries, check_targets
 
 Result = TypeVar("Result")
 Scores = dict[str, list[float]]
 Texts = Sequence[str] | None
 References = Sequence[str | Sequence[str]] | None
-SOURCES, REFERENCES = "sources", "references"
 
 
 class Table(NamedTuple):
@@ -152,41 +149,3 @@ class FunctionScorer(Scorer):
             return {self.keys[0]: [float(value) for value in values]}
         except (TypeError, ValueError) as error:
             raise InputError(f"The scorer {self.keys[0]!r} must return one number for each summary.") from error
-
-
-def check_summaries(name: str, texts: Any, missing: str | None = None) -> list[str]:
-    """`missing` stands in for None, which is otherwise refused."""
-    return [_text(name, row, missing if text is None else text) for row, text in enumerate(_rows(name, texts, None))]
-
-
-def check_targets(name: str, texts: Any, summaries: Sequence[str], needed: bool = True) -> list[str]:
-    """One for each summary. A needed one may be empty only beside an empty summary, which scores 0 anyway."""
-    rows = enumerate(_rows(name, texts, len(summaries)))
-    return [_text(name, row, text, needed and bool(summaries[row].strip())) for row, text in rows]
-
-
-def check_references(references: Any, summaries: Sequence[str], needed: bool) -> list[list[str]]:
-    """One or more for each summary."""
-    rows = _rows(REFERENCES, references, len(summaries))
-    groups = [(list(each) or [""]) if isinstance(each, list | tuple | np.ndarray) else [each] for each in rows]
-    return [
-        [_text(REFERENCES, row, text, needed and bool(summaries[row].strip())) for text in group]
-        for row, group in enumerate(groups)
-    ]
-
-
-def _rows(name: str, texts: Any, count: int | None) -> list[Any]:
-    if isinstance(texts, str) or not isinstance(texts, Iterable):
-        raise InputError(f"`{name}` must be a list of texts, not {'one text' if isinstance(texts, str) else texts}.")
-    rows = list(texts)
-    if count is not None and len(rows) != count:
-        raise InputError(f"There are {count} summaries but {len(rows)} `{name}`.")
-    return rows
-
-
-def _text(name: str, row: int, text: Any, needed: bool = False) -> str:
-    if not isinstance(text, str):
-        raise InputError(f"`{name}`, row {row}: expected text, got {type(text).__name__}.")
-    if needed and (not text or text.isspace()):
-        raise InputError(f"`{name}`, row {row}: the text is empty.")
-    return require_size(text, f"`{name}`, row {row}: the text")

@@ -16,8 +16,9 @@ from transformers import AutoConfig, AutoModel
 from hf_factsum.checkpoints import load, load_trained
 from hf_factsum.data.steps import ALL_ROWS
 from hf_factsum.errors import InputError
-from hf_factsum.scorers.base import REFERENCES, SOURCES, Group, Scores, Texts
+from hf_factsum.scorers.base import Group, Scores, Texts
 from hf_factsum.scorers.encoders import Encoder, ModelScorer
+from hf_factsum.scorers.texts import REFERENCES, SOURCES
 from hf_factsum.text.language import detect_language
 from hf_factsum.text.words import tidy
 

@@ -9,12 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from hf_factsum.errors import InputError
-from hf_factsum.scorers.base import SOURCES, Group, check_summaries, check_targets, per_pair
+from hf_factsum.scorers.base import Group, per_pair
 from hf_factsum.scorers.calibration import Panel, choose_panel
 from hf_factsum.scorers.claims import Claim, SourceReader
 from hf_factsum.scorers.encoders import ModelScorer
 from hf_factsum.scorers.entailment import Entailment, Judgement, load_classifier
-from hf_factsum.scorers.thresholds import best_threshold
+from hf_factsum.scorers.texts import SOURCES, check_summaries, check_targets
+from hf_factsum.scorers.thresholds import best_threshold, check_threshold, require_both_labels
 from hf_factsum.settings import read_settings, typed_fields, write_settings
 from hf_factsum.text.language import check_language, detect_language
 from hf_factsum.text.sentences import Span
@@ -51,11 +52,6 @@ class Verdict:
         return self.of([replace(each, supported=ok, contradicted=each.contradicted and not ok) for each, ok in passes])
 
 
-def require_both_labels(labels: Sequence[float]) -> None:
-    if set(labels) != {0, 1}:
-        raise InputError("Fitting a threshold needs labels of 1 (supported) and 0 (not), and some of each.")
-
-
 @dataclass
 class FactChecker(ModelScorer):
     """The scorer `factsum`: the probability that the source supports the summary's weakest sentence.
@@ -76,8 +72,7 @@ class FactChecker(ModelScorer):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 < self.threshold <= 1:
-            raise InputError(f"`threshold` must be above 0 and at most 1, not {self.threshold}.")
+        check_threshold(self.threshold)
         check_language(self.lang)
         self.keys = ("factsum", "supported")
         self._models: dict[str, Entailment] = {}

@@ -12,7 +12,8 @@ from pyarrow.compute import list_flatten
 
 from hf_factsum.data.columns import DOCUMENT, SEEN_SOURCE, SUMMARY, column_values, missing_column, require_text
 from hf_factsum.data.steps import Columns, run_step
-from hf_factsum.scorers.base import REFERENCES, SOURCES, Scorer
+from hf_factsum.scorers.base import Scorer
+from hf_factsum.scorers.texts import REFERENCES, SOURCES
 
 _SUMMARIES = "summaries"
 

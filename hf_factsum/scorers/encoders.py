@@ -12,8 +12,9 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoTokenizer
 
-from hf_factsum.checkpoints import fingerprint, load, window_tokens
+from hf_factsum.checkpoints import load, window_tokens
 from hf_factsum.errors import unknown
+from hf_factsum.fingerprint import fingerprint
 from hf_factsum.hardware import (
     Result,
     batches_by_length,

@@ -13,12 +13,14 @@ from hf_factsum.checkpoints import saved_settings
 from hf_factsum.counterfactuals.arcs import find_arcs
 from hf_factsum.errors import InputError
 from hf_factsum.hardware import batches_by_length, encoder_batch_tokens, run_batches
-from hf_factsum.scorers.base import REFERENCES, Group
+from hf_factsum.scorers.base import Group
 from hf_factsum.scorers.claims import nearest_premise, statements
 from hf_factsum.scorers.encoders import Encoder, ModelScorer
 from hf_factsum.scorers.entailment import Entailment, entailment_index
 from hf_factsum.scorers.evidence import SourceIndex
 from hf_factsum.scorers.pair_model import SAVED_AS, Pair, encode_pairs, judge_pairs, load_judge
+from hf_factsum.scorers.texts import REFERENCES
+from hf_factsum.scorers.thresholds import check_threshold
 from hf_factsum.seq2seq.likelihood import IGNORED
 from hf_factsum.text.language import check_language, detect_language
 from hf_factsum.text.parsing import pipeline_for
@@ -49,8 +51,8 @@ class FactCc(ModelScorer):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_language(self.lang)
-        if self.threshold is not None and not 0 < self.threshold <= 1:
-            raise InputError(f"`threshold` must be above 0 and at most 1, not {self.threshold}.")
+        if self.threshold is not None:
+            check_threshold(self.threshold)
 
     def settings(self) -> Any:
         return [super().settings(), self._encoder.fingerprint, self._entails]

@@ -12,8 +12,9 @@ from rapidfuzz.distance import LCSseq
 from rapidfuzz.process import cdist
 
 from hf_factsum.errors import unknown
-from hf_factsum.scorers.base import REFERENCES, SOURCES, Group, GroupScorer, Table
+from hf_factsum.scorers.base import Group, GroupScorer, Table
 from hf_factsum.scorers.subsequences import union_words
+from hf_factsum.scorers.texts import REFERENCES, SOURCES
 from hf_factsum.text.words import ascii_words, words, words_and_marks
 
 _KEYS = ("rouge", "rouge1", "rouge2", "rougeL", "rougeLsum")

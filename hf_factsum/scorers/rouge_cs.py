@@ -13,9 +13,10 @@ from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGU
 
 from hf_factsum.data.formats import read_lines
 from hf_factsum.errors import InputError, unknown
-from hf_factsum.scorers.base import REFERENCES, Group
+from hf_factsum.scorers.base import Group
 from hf_factsum.scorers.encoders import ModelScorer
 from hf_factsum.scorers.rouge import MEASURES, Measure, measured
+from hf_factsum.scorers.texts import REFERENCES
 from hf_factsum.scorers.word_vectors import WordVectors
 from hf_factsum.text import czech
 from hf_factsum.text.czech import Term, term

@@ -21,18 +21,18 @@ class _AnyModel:
     @staticmethod
     def from_pretrained(name: str, **options: Any) -> Any:
         from hf_factsum.checkpoints import adapter_settings, load_trained
+        from hf_factsum.counterfactuals import heads
         from hf_factsum.extractive.loading import is_extractive, load_extractive
         from hf_factsum.training.models import load_summarizer
 
         if adapter_settings(name):
             model, tokenizer = (load_extractive if is_extractive(name) else load_summarizer)(name)
             model.adapter_tokenizer = tokenizer
-        else:
-            kind = ExtractiveModel if is_extractive(name) else AutoModelForSeq2SeqLM
-            model = load_trained(
-                kind, name, **{key: each for key, each in options.items() if key != "trust_remote_code"}
-            )
-        return model
+            return model
+        options.pop("trust_remote_code", None)
+        kind = ExtractiveModel if is_extractive(name) else AutoModelForSeq2SeqLM
+        where = {key: options[key] for key in options.keys() & {"revision", "subfolder", "token", "cache_dir"}}
+        return heads.restore(load_trained(kind, name, **options), name, **where)
 
 
 class FactualSummarizationPipeline(Pipeline):

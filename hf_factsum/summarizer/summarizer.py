@@ -15,8 +15,8 @@ from hf_factsum.extractive.loading import TrainedExtractor, is_extractive
 from hf_factsum.extractive.selection import Extract, Extractor
 from hf_factsum.hardware import default_device, named_device
 from hf_factsum.model_files import replacing_model
-from hf_factsum.scorers.base import check_summaries
 from hf_factsum.scorers.checker import FactChecker, Verdict
+from hf_factsum.scorers.texts import check_summaries
 from hf_factsum.seq2seq.input_format import InputFormat, knows_letters
 from hf_factsum.seq2seq.models import base_model
 from hf_factsum.settings import typed_fields

@@ -23,6 +23,7 @@ from hf_factsum.seq2seq.models import base_model, evaluating, learns_prompts, ma
 from hf_factsum.summarizer.known_names import KnownNames, Vocabulary
 from hf_factsum.text.sentences import Span, split
 from hf_factsum.text.words import words
+from hf_factsum.training.adapters import merge_adapter
 from hf_factsum.training.decoding import (
     as_keywords,
     check_generation,
@@ -32,7 +33,7 @@ from hf_factsum.training.decoding import (
     source_batches,
     with_processor,
 )
-from hf_factsum.training.models import make_savable, merge_adapter
+from hf_factsum.training.models import make_savable
 
 # T5's tokenizer states 512, but the model has no positions to run out of, and two parts read worse than one.
 _WINDOW_WITHOUT_POSITIONS = 1024

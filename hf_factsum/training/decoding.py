@@ -8,10 +8,10 @@ import pyarrow as pa
 import torch
 from datasets import Dataset
 
-from hf_factsum.checkpoints import fingerprint
 from hf_factsum.data.columns import SUMMARY, dataset_columns, require_text
 from hf_factsum.data.steps import Columns, row_seeds, run_step
 from hf_factsum.errors import InputError
+from hf_factsum.fingerprint import fingerprint
 from hf_factsum.hardware import batches_by_length, free_memory, run_batches
 from hf_factsum.seq2seq.backbone import find_backbone
 from hf_factsum.seq2seq.generation import generate

@@ -14,9 +14,10 @@ from hf_factsum.data.columns import (
     require_text,
 )
 from hf_factsum.errors import unknown
-from hf_factsum.scorers.base import REFERENCES, Scorer, means
+from hf_factsum.scorers.base import Scorer, means
 from hf_factsum.scorers.judges import FactCc
 from hf_factsum.scorers.registry import ScorerLike, get_scorer_with, scorer_names
+from hf_factsum.scorers.texts import REFERENCES
 
 
 def evaluation_scorers(args: Any, checker: Mapping[str, Any], built: Sequence[Scorer]) -> list[Scorer] | None:

@@ -12,9 +12,10 @@ from hf_factsum.errors import InputError
 from hf_factsum.seq2seq.generation import generate
 from hf_factsum.seq2seq.likelihood import IGNORED
 from hf_factsum.seq2seq.models import base_model
+from hf_factsum.training.adapters import with_heads
 from hf_factsum.training.arguments import SummaryTrainingArguments
 from hf_factsum.training.decoding import decode_texts, decoding_options
-from hf_factsum.training.models import load_summarizer, make_savable, with_heads
+from hf_factsum.training.models import load_summarizer, make_savable
 from hf_factsum.training.modules import call_through
 from hf_factsum.training.sources import add_seen_source, settle_format
 from hf_factsum.training.trainer import Batch, MethodTrainer
