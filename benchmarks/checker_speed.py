@@ -15,18 +15,26 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from hf_factsum import FactChecker
 from hf_factsum.checkpoints import load
 from hf_factsum.scorers.calibration import LARGE_MODEL
-from hf_factsum.text.sentences import sentence_spans
+from hf_factsum.text.language import detect_language
+from hf_factsum.text.sentences import split
 
 CHUNK_TOKENS = 420
 
 
+def usual_recipe(device):
+    dtype, batch_size = ("float32", 2) if device == "cpu" else ("bfloat16", 64)
+    model = load(AutoModelForSequenceClassification, LARGE_MODEL, dtype=dtype).to(device)
+    return partial(every_chunk, model, load(AutoTokenizer, LARGE_MODEL), batch_size)
+
+
 @torch.inference_mode()
-def usual_recipe(model, tokenizer, batch_size, summaries, sources):
+def every_chunk(model, tokenizer, batch_size, summaries, sources):
     pairs = []
     for summary, source in zip(summaries, sources, strict=True):
+        lang = detect_language(source)
         ids = tokenizer(source, add_special_tokens=False, verbose=False).input_ids
         chunks = [tokenizer.decode(ids[start : start + CHUNK_TOKENS]) for start in range(0, len(ids), CHUNK_TOKENS)]
-        pairs += [(chunk, summary[start:end]) for start, end in sentence_spans(summary, "en") for chunk in chunks]
+        pairs += [(chunk, summary[start:end]) for start, end in split(summary, lang).spans for chunk in chunks]
     pairs.sort(key=lambda pair: len(pair[0]))
     for start in range(0, len(pairs), batch_size):
         inputs = tokenizer(pairs[start : start + batch_size], truncation=True, padding=True, return_tensors="pt")
@@ -38,11 +46,10 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--each-label", type=int, default=1, help="rows of each label from each of the eight sets")
     args = parser.parse_args()
-    device, dtype, batch_size = ("cuda", "bfloat16", 64) if torch.cuda.is_available() else ("cpu", "float32", 2)
+    device, dtype = ("cuda", "bfloat16") if torch.cuda.is_available() else ("cpu", "float32")
     rows = [row for name in labelled.MAIN for row in labelled.report_rows(args.folder, name, args.each_label)]
-    model = load(AutoModelForSequenceClassification, LARGE_MODEL, dtype=dtype).to(device)
     sides = {
-        "usual recipe": partial(usual_recipe, model, load(AutoTokenizer, LARGE_MODEL), batch_size),
+        "usual recipe": usual_recipe(device),
         "default": FactChecker(dtype=dtype),
         "fast": FactChecker(fast=True, dtype=dtype),
     }

@@ -1,8 +1,8 @@
-"""ROUGE and BERTSource through Python, `evaluate` and the command line, beside `rouge_score` and `bert_score`.
+"""Scoring, checking, summarizing and a trainer's evaluation through each interface, beside a peer.
 
-.venv/bin/python benchmarks/metrics.py FOLDER_OF_SUMMARIZATION_FILES [--only rouge]
+.venv/bin/python benchmarks/interfaces.py FOLDER_OF_SUMMARIZATION_FILES [--only rouge factsum]
 
-Each cell is a new process. A call is timed once its libraries and model are loaded; a command is timed whole.
+Each cell is a new process. A call is timed once its libraries and models are loaded; a command is timed whole.
 """
 
 import argparse
@@ -14,13 +14,36 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-ENCODER, LAYER = "FacebookAI/xlm-roberta-large", 20
-ROUGES = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
-WARM_UP = ["Ann won."], ["Ann won the race."]
+import calls
+
+WARM_UP = {
+    "en": (["Ann won."], ["Ann Lee won the race on Sunday."]),
+    "cs": (["Anna vyhrála."], ["Anna Nováková v neděli vyhrála městský závod a překonala svůj rekord."]),
+}
+
+
+def metric(name, against, **options):
+    return partial(calls.scorer, name, against, **options), partial(calls.module, name, against, **options)
+
+
+def summarizing(guard):
+    command = ["summarize", "--model", calls.WRITER, "--set", f"max_new_tokens={calls.NEW_TOKENS}"]
+    return partial(calls.summarizer, guard), partial(calls.pipeline, guard), command + ["--no-guard"] * (not guard)
+
+
+# The peer, Python, `evaluate` or the pipeline, and the command. ROUGE reads the same tokens as its peer.
+FEATURES = {
+    "rouge": (calls.rouge_score, *metric("rouge_raw", "references", tokens="ascii"), ["score", "--metric=rouge_raw"]),
+    "bertsource": (calls.bert_score, *metric("bertsource", "sources"), ["score", "--metric=bertsource"]),
+    "factsum": (calls.every_chunk, *metric("factsum", "sources"), ["check"]),
+    "summarize": (calls.stock_generate, *summarizing(guard=False)),
+    "guard": (None, *summarizing(guard=True)),
+    "evaluation": (calls.stock_evaluation, calls.evaluation, None, None),
+}
 
 
 def cases(folder):
-    """The metric, a name, and pairs of a summary and its target. No pair repeats."""
+    """The feature, a name, and pairs of a summary and its target. No pair repeats."""
     from common import read_rows
 
     from hf_factsum.text.sentences import split
@@ -36,6 +59,8 @@ def cases(folder):
     long = [(row["summary"], lines(" ".join(islice(words, 10_000)))) for row in news[200:210]]
     in_czech = [(lines(row["document"], n, n + 2), row["summary"]) for n in range(10) for row in czech]
     cut = [(row["summary"], " ".join(row["document"].split()[:n])) for row, n in zip(news, cycle(range(120, 300, 25)))]
+    xsum = read_rows(folder / "xsum.train.jsonl.gz", 2100)[2000:]
+    short = [(row["summary"], row["document"]) for row in xsum if 100 < len(row["document"].split()) < 320]
     return [
         ("rouge", "1 reference", references[:1]),
         ("rouge", f"{len(references):,} references", references),
@@ -44,47 +69,46 @@ def cases(folder):
         ("rouge", "10 sources of 10,000 words", long),
         ("bertsource", "1 source", cut[:1]),
         ("bertsource", "24 sources", cut[:24]),
+        ("factsum", "1 source", short[:1]),
+        ("factsum", "1 sentence, 10,000 words", [(lines(long[0][0], 0, 1), long[0][1])]),
+        ("factsum", "2 Czech sources", [(lines(row["summary"], 0, 1), row["document"]) for row in czech[:2]]),
+        ("summarize", "1 article", short[:1]),
+        ("summarize", "16 articles", short[:16]),
+        ("guard", "4 articles", short[:4]),
+        ("evaluation", "32 articles", short[:32]),
     ]
 
 
-def peer_call(metric):
-    if metric == "rouge":
-        from rouge_score.rouge_scorer import RougeScorer
-
-        scorer = RougeScorer(ROUGES)
-        return lambda summaries, targets: list(map(scorer.score, targets, summaries))
-    from bert_score import BERTScorer
-
-    # On a processor, its default of 64 rows a batch spends most of the time on padding.
-    return partial(BERTScorer(ENCODER, LAYER, use_fast_tokenizer=True).score, batch_size=1)
-
-
-def own_call(metric, interface):
-    """ROUGE reads `rouge_score`'s tokens, so that both sides do the same work."""
-    name, against, options = {
-        "rouge": ("rouge_raw", "references", {"tokens": "ascii"}),
-        "bertsource": ("bertsource", "sources", {"dtype": "float32"}),
-    }[metric]
-    if interface == "python":
-        from hf_factsum import get_scorer
-
-        scorer = get_scorer(name, **options)
-        return lambda summaries, targets: scorer.score(summaries, **{against: targets})
-    import evaluate
-
-    module = evaluate.load(name)
-    return lambda summaries, targets: module.compute(predictions=summaries, **{against: targets}, **options)
-
-
-def work(metric, interface, path):
+def work(feature, interface, lang, path):
     rows = list(map(json.loads, Path(path).read_text().splitlines()))
-    call, times = peer_call(metric) if interface == "peer" else own_call(metric, interface), []
-    call(*WARM_UP)
-    while not times or (sum(times) < 2 and len(times) < 5):
+    call, times = FEATURES[feature][int(interface)](), []
+    call(*WARM_UP[lang])
+    while not times or (sum(times) < 3 and len(times) < 5):
         start = perf_counter()
         call([row["summary"] for row in rows], [row["document"] for row in rows])
         times.append(perf_counter() - start)
     print(min(times))
+
+
+def cells(feature, lang, path):
+    import common
+
+    *builders, command = FEATURES[feature]
+    peer = None
+    for interface, builder in enumerate(builders):
+        if builder is None:
+            yield ""
+            continue
+        python = common.PEER_PYTHON if builder is calls.bert_score else sys.executable
+        output, _, memory = common.run_process(python, __file__, "--worker", feature, str(interface), lang, path)
+        seconds = float(output.split()[-1])
+        yield f"{seconds:.3g} s" + (f" ({peer / seconds:.3g} times)" if peer else "") + f", {memory:.0f} MiB"
+        peer = peer if interface else seconds
+    yield (
+        "{1:.2f} s, {2:.0f} MiB".format(*common.run_process(common.COMMAND, command[0], path, *command[1:]))
+        if command
+        else ""
+    )
 
 
 def main():
@@ -94,25 +118,18 @@ def main():
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", choices=["rouge", "bertsource"])
+    parser.add_argument("--only", nargs="+", choices=FEATURES, default=FEATURES)
     args = parser.parse_args()
-    print(common.hardware("cpu"), "\n| Metric | Input | Peer | Python | `evaluate` | Command |\n" + "| --- " * 6 + "|")
+    print(common.hardware("cpu"))
+    print("| Feature | Input | Peer | Python | `evaluate` or pipeline | Command |\n" + "| --- " * 6 + "|")
     with TemporaryDirectory() as folder:
         path = Path(folder) / "rows.jsonl"
-        for metric, name, pairs in (case for case in cases(args.folder) if args.only in (None, case[0])):
+        for feature, name, pairs in (case for case in cases(args.folder) if case[0] in args.only):
             path.write_text(
                 "".join(json.dumps({"summary": a, "document": b, "reference": b}) + "\n" for a, b in pairs)
             )
-            cells, seconds = [], {}
-            for interface in ("peer", "python", "evaluate"):
-                python = common.PEER_PYTHON if (metric, interface) == ("bertsource", "peer") else sys.executable
-                output, _, memory = common.run_process(python, __file__, "--worker", metric, interface, path)
-                seconds[interface] = float(output.split()[-1])
-                ratio = f" ({seconds['peer'] / seconds[interface]:.3g} times)" * (interface != "peer")
-                cells.append(f"{seconds[interface]:.3g} s{ratio}, {memory:.0f} MiB")
-            scorer = "rouge_raw" if metric == "rouge" else metric
-            _, whole, memory = common.run_process(common.COMMAND, "score", path, "--metric", scorer)
-            print("|", " | ".join([metric, name, *cells, f"{whole:.2f} s, {memory:.0f} MiB"]), "|", flush=True)
+            found = cells(feature, "cs" if "Czech" in name else "en", path)
+            print("|", " | ".join([feature, name, *found]), "|", flush=True)
     return None
 
 

@@ -32,7 +32,7 @@ def scripts(data):
     texts = data / "summarization"
     news = texts / "cnn_dailymail.validation.jsonl.gz"
     return {
-        "metrics": [texts],
+        "interfaces": [texts],
         "beams": ["--data", news],
         "candidates": ["--data", news, "--documents", 4, "--batch-size", 4],
         "brio_step": ["--data", news, "--steps", 5],
