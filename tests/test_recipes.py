@@ -7,6 +7,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from hf_factsum import Summarizer, label_sentences, read_dataset
 from hf_factsum.cli.main import main
+from hf_factsum.runner import steps
 from hf_factsum.runner.recipe import load_recipe
 from hf_factsum.runner.splits import load_splits
 
@@ -43,14 +44,17 @@ def run(tmp_path, model_dir, nli_dir, data, capsys):
                 "brio.eval_strategy=epoch",
                 "brio.load_best_model_at_end=true",
                 "brio.metric_for_best_model=faithful",
+                "candidates.rounds=2",
             ],
-            1,
+            2,
         ),
     ],
 )
 def test_a_recipe_saves_the_model_that_it_reports_on(run, tmp_path, model, recipe, settings, trainings):
-    settings = [*settings, f"{'finetune' if recipe == 'finetune' or trainings == 2 else 'brio'}.logging_steps=1"]
-    settings += ["brio.logging_steps=1"] * (trainings == 2)
+    trains = ["finetune"] * (recipe == "finetune" or "finetune.skip=false" in settings) + ["brio"] * (
+        recipe != "finetune"
+    )
+    settings = [*settings, *(f"{step}.logging_steps=1" for step in trains)]
     status, output, errors = run(recipe, *settings, flags=["--json"])
     assert status == 0, errors
     folder = tmp_path / "out"
@@ -118,6 +122,29 @@ def test_own_labels_need_no_references_and_pairs_are_checked_first(tmp_path, cap
     assert main(["run", "ext-r", *flags, "--model", encoder_dir]) == 0
 
 
+@pytest.mark.parametrize("rounds", [1, 3, 99])
+def test_each_round_has_its_own_rows_and_the_model_of_the_round_before(run, tmp_path, monkeypatch, model, rounds):
+    calls, generate = [], steps.generate_candidates
+
+    def watched(model, tokenizer, data, *args, **options):
+        calls.append((float(model.lm_head.weight.detach().sum()), data["document"][:]))
+        return generate(model, tokenizer, data, *args, **options)
+
+    monkeypatch.setattr(steps, "generate_candidates", watched)
+    settings = f"candidates.rounds={rounds}", "data.max_rows=4", "candidates.strategy=sampling"
+    status, output, errors = run("brio-faithful", *settings, flags=["--json"])
+    assert status == 0, errors
+    weights, shares = zip(*calls, strict=True)
+    assert weights[0] == float(model.lm_head.weight.detach().sum()) and len(set(weights)) == len(calls)
+    assert list(map(len, shares)) == {1: [4], 3: [2, 1, 1], 99: [1, 1, 1, 1]}[rounds]
+    assert len(set().union(*shares)) == json.loads(output)["train_rows"] == 4
+
+
+def test_rounds_refuse_to_start_from_one_checkpoint(run):
+    status, _, errors = run("brio-faithful", "candidates.rounds=2", "brio.resume_from_checkpoint=.")
+    assert status == 2 and "set `candidates.rounds` to 1" in errors
+
+
 def test_a_recipe_extends_others(tmp_path):
     (tmp_path / "base.yaml").write_text("extends: brio-faithful\ndata: {path: d, max_rows: 9}")
     (tmp_path / "mine.yaml").write_text("extends: base.yaml\ndata: {max_rows: 5}\nsteps: [filter: {count: 2}]")
@@ -148,6 +175,7 @@ def test_documents_alone_with_an_empty_one(run, tmp_path, data):
         ("brio.report_to=wandb", "wandb"),
         ("brio.per_device_train_batch_size=0", "at least 1"),
         ("brio.resume_from_checkpoint=nowhere", "not a folder"),
+        ("candidates.rounds=0", "greater than 0"),
         ("checker.device=gpu", "does not have"),
         ("rank.options.threshold=high", "`threshold` is 'high'"),
         ("report.generation.num_beam_groups=2", "saved with the model"),
@@ -197,8 +225,8 @@ def test_a_broken_recipe_file(run, tmp_path, text, message):
 def test_yaml_as_people_write_it(tmp_path):
     text = "model: m\r\ndata: {path: d}\r\nsteps:\r\n- rank\r\n- brio: {learning_rate: 2e-4, save_strategy: no}\r\n"
     (tmp_path / "mine.yaml").write_text(text, encoding="utf-8-sig")
-    steps = yaml.safe_load(load_recipe(str(tmp_path / "mine.yaml")).to_yaml())["steps"]
-    assert (steps[1]["brio"]["learning_rate"], steps[1]["brio"]["save_strategy"]) == (2e-4, "no")
+    listed = yaml.safe_load(load_recipe(str(tmp_path / "mine.yaml")).to_yaml())["steps"]
+    assert (listed[1]["brio"]["learning_rate"], listed[1]["brio"]["save_strategy"]) == (2e-4, "no")
 
 
 def test_no_held_back_document_is_trained_on(tmp_path):

@@ -37,7 +37,8 @@ def test_after_a_kill_the_same_command_ends_as_an_unbroken_run(tmp_path, command
     noisy = [
         "brio.disable_dropout=false",
         "brio.lora={target_modules: [q_proj], lora_dropout: 0.2}",
-        "brio.max_steps=7",
+        "brio.max_steps=4",
+        "candidates.rounds=2",
     ]
     whole, broken = (command(name, f"cache_dir={tmp_path / name}-cache", *noisy) for name in ("whole", "broken"))
     summarize = [
@@ -49,7 +50,7 @@ def test_after_a_kill_the_same_command_ends_as_an_unbroken_run(tmp_path, command
         "--set=max_new_tokens=5",
         "-o",
     ]
-    kills = [("generate", 4), ("rank", 3), ("step", 3), ("save", 3), ("report", 1), (None, 0)]
+    kills = [("generate", 4), ("step", 3), ("rank", 2), ("save", 3), ("report", 1), (None, 0)]
     attempts = [(whole, None, 0), *((broken, *kill) for kill in kills)]
     attempts += [([*summarize, str(tmp_path / f"{name}.jsonl")], "summarize", at) for name, at in ("a0", "b4", "b0")]
     attempts = [(each, fatal, int(at)) for each, fatal, at in attempts]

@@ -72,15 +72,15 @@ def test_faithful_by_hand(monkeypatch):
         FactChecker, "_entailment", lambda *_: lambda pairs: [judged(entailed[claim]) for _, claim in pairs]
     )
     monkeypatch.setattr(calibration, "WEIGHTS", {})  # the one model's own probability
-    summaries, sources = [*entailed, "Zed won 9."], ["Today Ann Lee won the race."] * 4
+    summaries, sources = [*entailed, "Zed wins, wins 9 times."], ["Today Ann Lee won the race."] * 4
     scores = get_scorer("faithful", lang="en").score(summaries, sources, ["Lee lost the race."] * 4)
-    # The tier, the checker, ROUGE, length, names, and copying.
+    # The tier, the checker, ROUGE, length, names, copying, and repeats.
     assert scores["faithful"] == pytest.approx(
         [
-            3 + 0.6 + (4 / 9 + 0 + 4 / 9) / 3 + 0.4 + 0.2 * 3 / 4 - 0.2 * 2 / 4,
-            3 + 0.8 + 0 + 0.4 * 2 / 4 + 0.2 * 3 / 4 - 0,
-            0 + 0.4 + 1 + 0.4 + 0.2 * 3 / 4 - 0.2 / 3,
-            0 + 0 + 0 + 0.4 * 3 / 4 + 0 - 0,  # the source has no 9, so no model is asked
+            5 + 0.6 + 2 * (4 / 9 + 0 + 4 / 9) / 3 + 0.6 + 0.2 * 3 / 4 - 0.4 * 2 / 4,
+            5 + 0.8 + 0 + 0.6 * 2 / 4 + 0.2 * 3 / 4 - 0,
+            0 + 0.4 + 2 + 0.6 + 0.2 * 3 / 4 - 0.4 / 3,
+            0 + 0 + 0 + 0.6 + 0 - 0 - 1 / 5,  # the source has no 9, so no model is asked
         ]
     )
     assert scores["supported"] == [1, 1, 0, 0]

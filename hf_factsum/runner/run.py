@@ -17,7 +17,7 @@ from hf_factsum.runner.identity import run_identity, run_record
 from hf_factsum.runner.judge_report import JudgeReport, JudgeResult
 from hf_factsum.runner.recipe import Recipe
 from hf_factsum.runner.splits import Splits, load_splits
-from hf_factsum.runner.steps import Candidates, Rank, Run
+from hf_factsum.runner.steps import Candidates, Rank, Run, apply_steps
 from hf_factsum.runner.summary_report import Result, SummaryReport
 from hf_factsum.runner.training import Training
 from hf_factsum.text.language import main_languages
@@ -55,12 +55,18 @@ def checked_run(recipe: Recipe, splits: Splits, work_dir: Path) -> tuple[Run, Ju
     cache_dir = Path(recipe.cache_dir).expanduser() if recipe.cache_dir else shared_cache()
     run = Run(recipe.model, splits.train, splits.eval, recipe.checker, recipe.seed, work_dir, cache_dir)
     report = JudgeReport(recipe, run, splits.report) if recipe.judges else SummaryReport(recipe, run, splits.report)
-    has_candidates = CANDIDATES in run.data.column_names
+    has_candidates, repeats = CANDIDATES in run.data.column_names, False
     for step in recipe.steps_to_run:
         has_candidates |= isinstance(step, Candidates)
         if isinstance(step, Rank) and not has_candidates:
             raise InputError("The `rank` step needs a `candidates` step before it, or that column in the data.")
         step.check(run)
+        repeats |= isinstance(step, Candidates) and step.rounds > 1
+        if repeats and isinstance(step, Training) and step.arguments.get("resume_from_checkpoint"):
+            raise InputError(
+                "`resume_from_checkpoint` would start each round anew, so set `candidates.rounds` to 1. "
+                "A run that was stopped continues without it."
+            )
     return run, report
 
 
@@ -78,8 +84,7 @@ def _train(recipe: Recipe, splits: Splits, folder: RunFolder) -> Result | JudgeR
     processes.on_first(lambda: create_repo(recipe))
     report.before()
     processes.on_first(lambda: folder.start(recipe.to_yaml(), run_record(recipe)))
-    for step in recipe.steps_to_run:
-        step.apply(run)
+    apply_steps(recipe.steps_to_run, run)
 
     def save() -> None:
         folder.save_model(report.save)

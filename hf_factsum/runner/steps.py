@@ -2,12 +2,12 @@
 
 import logging
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from datasets import Dataset
+from datasets import Dataset, concatenate_datasets
 from pydantic import AfterValidator, Field, model_validator
 
 from hf_factsum.brio.candidates import Strategy, generate_candidates, search_options
@@ -105,6 +105,9 @@ class Filter(ScoringStep):
 
 
 class Candidates(Step):
+    """With several `rounds`, this step and the later ones run once for each share of the rows."""
+
+    rounds: int = Field(1, gt=0)
     num_candidates: int = 16
     strategy: Strategy = "diverse"
     batch_size: int | None = Field(None, gt=0)
@@ -147,3 +150,20 @@ class Rank(ScoringStep):
 
     def apply(self, run: Run) -> None:
         run.data = rank_candidates(run.data, self.scorer(run.checker), cache_dir=run.cache_dir)
+
+
+def apply_steps(steps: Sequence[Step], run: Run) -> None:
+    """A later round's candidates come from the model as it then is, so they hold the mistakes that it still makes."""
+    for place, step in enumerate(steps):
+        if not isinstance(step, Candidates) or (rounds := min(step.rounds, len(run.data))) == 1:
+            step.apply(run)
+            continue
+        whole, trained_on = run.data, []
+        for number in range(rounds):
+            run.data = whole.shard(rounds, number, contiguous=False, keep_in_memory=True)
+            logger.info(f"Round {number + 1} of {rounds}: {len(run.data):,} rows.")
+            step.apply(run)
+            apply_steps(steps[place + 1 :], run)
+            trained_on.append(run.data)
+        run.data = concatenate_datasets(trained_on)
+        return

@@ -12,10 +12,10 @@ from hf_factsum.scorers.rouge import Rouge
 from hf_factsum.scorers.surface import Surface
 from hf_factsum.text.words import words
 
-_LENGTH, _DETAILS, _COPYING = 0.4, 0.2, -0.2  # weights beside the checker's and ROUGE's, which are 1
+_ROUGE, _LENGTH, _DETAILS, _COPYING, _REPEATS = 2.0, 0.6, 0.2, -0.4, -1.0  # weights beside the checker's, which is 1
 _USUAL_WORDS, _WORDS_PER_DETAIL = 20, 3  # in place of a reference; and in a summary that is full of details
 _SURE = 0.8  # a higher score from the checker mostly means a closer copy
-_TIER = 3.0  # more than all the rest can add up to
+_TIER = 5.0  # more than all the rest can add up to
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Faithful(FactChecker):
         self.keys = ("faithful", *self._checker.keys)
 
     def settings(self) -> Any:
-        return [self.keys, self._checker.settings(), _LENGTH, _DETAILS, _COPYING, _SURE]
+        return [self.keys, self._checker.settings(), _ROUGE, _LENGTH, _DETAILS, _COPYING, _REPEATS, _SURE]
 
     def compute(self, summaries: Sequence[str], sources: Texts, references: Texts) -> Scores:
         assert sources is not None
@@ -43,10 +43,10 @@ class Faithful(FactChecker):
         checked = {key: _spread(values, asked) for key, values in answers.items()}
         targets = [own if words(own) else source for source, own in zip(sources, references, strict=True)]
         rouge = Rouge(keys=("rouge",))(summaries, references=targets)
-        rows = zip(checked["supported"], checked["factsum"], rouge, measures, references, strict=True)
+        rows = zip(checked["supported"], checked["factsum"], rouge, measures, summaries, references, strict=True)
         order = [
-            _TIER * supported + min(score, _SURE) + overlap + _substance(measure, reference)
-            for supported, score, overlap, measure, reference in rows
+            _TIER * supported + min(score, _SURE) + _ROUGE * overlap + _substance(*texts)
+            for supported, score, overlap, *texts in rows
         ]
         return {"faithful": order, **checked}
 
@@ -56,12 +56,14 @@ def _spread(values: list[float], asked: list[bool]) -> list[float]:
     return [next(given) if each else 0.0 for each in asked]
 
 
-def _substance(measure: dict[str, float], reference: str) -> float:
-    """The checker alone would favour a summary that says nothing, or copies."""
+def _substance(measure: dict[str, float], summary: str, reference: str) -> float:
+    """The checker alone would favour a summary that says nothing, or copies, and length alone one that repeats."""
     length = len(words(reference)) or _USUAL_WORDS
     details = measure["supported_details"] * _WORDS_PER_DETAIL
+    content = [word for word in words(summary) if len(word) > 3]
     return (
         _LENGTH * min(1, measure["words"] / length)
         + _DETAILS * min(1, details / length)
         + _COPYING * measure["copied_bigrams"]
+        + _REPEATS * (len(content) - len(set(content))) / max(1, measure["words"])
     )

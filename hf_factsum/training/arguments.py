@@ -59,6 +59,10 @@ class MethodArguments(TrainingArguments):
             self.greater_is_better = False
         super().__post_init__()
 
+    def get_warmup_steps(self, num_training_steps: int) -> int:
+        """A warm-up starts at a rate of 0, so a run of one step would learn nothing."""
+        return 0 if num_training_steps == 1 else int(super().get_warmup_steps(num_training_steps))
+
 
 @dataclass
 class SummaryTrainingArguments(MethodArguments, Seq2SeqTrainingArguments):
