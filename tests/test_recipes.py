@@ -51,10 +51,8 @@ def run(tmp_path, model_dir, nli_dir, data, capsys):
     ],
 )
 def test_a_recipe_saves_the_model_that_it_reports_on(run, tmp_path, model, recipe, settings, trainings):
-    trains = ["finetune"] * (recipe == "finetune" or "finetune.skip=false" in settings) + ["brio"] * (
-        recipe != "finetune"
-    )
-    settings = [*settings, *(f"{step}.logging_steps=1" for step in trains)]
+    trains = {"finetune": recipe == "finetune" or "finetune.skip=false" in settings, "brio": recipe != "finetune"}
+    settings = [*settings, *(f"{step}.logging_steps=1" for step, runs in trains.items() if runs)]
     status, output, errors = run(recipe, *settings, flags=["--json"])
     assert status == 0, errors
     folder = tmp_path / "out"
