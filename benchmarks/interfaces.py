@@ -7,6 +7,7 @@ Each cell is a new process. A call is timed once its libraries and models are lo
 
 import argparse
 import json
+import os
 import sys
 from functools import partial
 from itertools import cycle, islice
@@ -34,7 +35,11 @@ def summarizing(guard):
 # The peer, Python, `evaluate` or the pipeline, and the command. ROUGE reads the same tokens as its peer.
 FEATURES = {
     "rouge": (calls.rouge_score, *metric("rouge_raw", "references", tokens="ascii"), ["score", "--metric=rouge_raw"]),
-    "bertsource": (calls.bert_score, *metric("bertsource", "sources"), ["score", "--metric=bertsource"]),
+    "bertsource": (
+        calls.bert_score,
+        *metric("bertsource", "sources", dtype="float32"),
+        ["score", "--metric=bertsource"],
+    ),
     "factsum": (calls.every_chunk, *metric("factsum", "sources"), ["check"]),
     "summarize": (calls.stock_generate, *summarizing(guard=False)),
     "guard": (None, *summarizing(guard=True)),
@@ -114,6 +119,7 @@ def cells(feature, lang, path):
 def main():
     if sys.argv[1] == "--worker":  # before anything loads torch, which would count towards the memory
         return work(*sys.argv[2:])
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # ours would pick a GPU and bf16, and some peers would not
     import common
 
     parser = argparse.ArgumentParser(description=__doc__)
