@@ -29,7 +29,7 @@ def bert_score():
 def every_chunk():
     from checker_speed import usual_recipe
 
-    return usual_recipe("cpu")
+    return usual_recipe("cpu", "float32")
 
 
 def scorer(name, against, **options):

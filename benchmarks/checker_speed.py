@@ -14,6 +14,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from hf_factsum import FactChecker
 from hf_factsum.checkpoints import load
+from hf_factsum.hardware import default_device, fast_bf16
 from hf_factsum.scorers.calibration import LARGE_MODEL
 from hf_factsum.text.language import detect_language
 from hf_factsum.text.sentences import split
@@ -21,10 +22,9 @@ from hf_factsum.text.sentences import split
 CHUNK_TOKENS = 420
 
 
-def usual_recipe(device):
-    dtype, batch_size = ("float32", 2) if device == "cpu" else ("bfloat16", 64)
+def usual_recipe(device, dtype):
     model = load(AutoModelForSequenceClassification, LARGE_MODEL, dtype=dtype).to(device)
-    return partial(every_chunk, model, load(AutoTokenizer, LARGE_MODEL), batch_size)
+    return partial(every_chunk, model, load(AutoTokenizer, LARGE_MODEL), 2 if device == "cpu" else 64)
 
 
 @torch.inference_mode()
@@ -41,25 +41,28 @@ def every_chunk(model, tokenizer, batch_size, summaries, sources):
         model(**inputs.to(model.device)).logits.softmax(1).tolist()
 
 
+def compare_in(dtype, device, rows):
+    sides = {
+        "usual recipe": usual_recipe(device, dtype),
+        "default": FactChecker(dtype=dtype),
+        "fast": FactChecker(fast=True, dtype=dtype),
+    }
+    print(f"{common.hardware(device)}, {dtype}, {len(rows)} rows")
+    seconds, texts = {}, ([row["summary"] for row in rows], [row["document"] for row in rows])
+    for name, side in sides.items():
+        side(*common.WARM_UP)
+        _, seconds[name] = common.timed(partial(side, *texts), device)
+        print(f"{name}: {seconds[name] / len(rows):.2f} s a row, {seconds['usual recipe'] / seconds[name]:.1f} times")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--each-label", type=int, default=1, help="rows of each label from each of the eight sets")
     args = parser.parse_args()
-    device, dtype = ("cuda", "bfloat16") if torch.cuda.is_available() else ("cpu", "float32")
     rows = [row for name in labelled.MAIN for row in labelled.report_rows(args.folder, name, args.each_label)]
-    sides = {
-        "usual recipe": usual_recipe(device),
-        "default": FactChecker(dtype=dtype),
-        "fast": FactChecker(fast=True, dtype=dtype),
-    }
-    print(f"{common.hardware(device)}, {dtype}, {len(rows)} rows")
-    seconds = {}
-    for name, side in sides.items():
-        side(["The team won the final."], ["The home team won the final on Sunday, and the town celebrated."])
-        texts = [row["summary"] for row in rows], [row["document"] for row in rows]
-        _, seconds[name] = common.timed(partial(side, *texts), device)
-        print(f"{name}: {seconds[name] / len(rows):.2f} s a row, {seconds['usual recipe'] / seconds[name]:.1f} times")
+    for dtype in ["float32", *["bfloat16"] * fast_bf16(default_device())]:
+        compare_in(dtype, default_device().type, rows)
 
 
 if __name__ == "__main__":

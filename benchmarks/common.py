@@ -19,6 +19,7 @@ PEER_PYTHON, COMMAND = PEERS / "transformers-4/bin/python", Path(sys.executable)
 DIVERSE = {"num_beams": 16, "num_beam_groups": 16, "diversity_penalty": 1.0, "num_return_sequences": 16}
 # With --random-weights: the shape of BART-large, and typical lengths of CNN/DailyMail.
 SOURCE_TOKENS, SUMMARY_TOKENS = 800, 80
+WARM_UP = ["The team won the final."], ["The home team won the final on Sunday, and the town celebrated."]
 _WATCH = """
 import resource, subprocess, sys, time
 start = time.perf_counter()

@@ -13,7 +13,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from hf_factsum import Scorer, Summarizer, compare, read_dataset, summarize_dataset
 from hf_factsum.checkpoints import load
-from hf_factsum.hardware import default_device
+from hf_factsum.hardware import default_device, fast_bf16
 
 JUDGE = "facebook/bart-large-mnli"
 
@@ -24,11 +24,12 @@ class Judge(Scorer):
     keys, checkpoint = ("entailment", "supported"), JUDGE
 
     def __init__(self):
-        self.model = load(AutoModelForSequenceClassification, JUDGE).to(default_device())
+        dtype = torch.bfloat16 if fast_bf16(default_device()) else torch.float32
+        self.model = load(AutoModelForSequenceClassification, JUDGE, dtype=dtype).to(default_device())
         self.tokenizer, self.known = load(AutoTokenizer, JUDGE), {}
 
     def settings(self):
-        return JUDGE
+        return JUDGE, str(self.model.dtype)
 
     def rows_at_a_time(self):
         return 8
@@ -37,7 +38,7 @@ class Judge(Scorer):
     def compute(self, summaries, sources, references):
         for pair in {*zip(sources, summaries, strict=True)} - self.known.keys():
             inputs = self.tokenizer(*pair, truncation="only_first", max_length=1024, return_tensors="pt")
-            chances = self.model(**inputs.to(self.model.device)).logits[0].softmax(0)
+            chances = self.model(**inputs.to(self.model.device)).logits[0].float().softmax(0)
             entailed = chances[self.model.config.label2id["entailment"]] * bool(pair[1].strip())
             self.known[pair] = float(entailed), float(entailed == chances.max())
         values = [self.known[pair] for pair in zip(sources, summaries, strict=True)]

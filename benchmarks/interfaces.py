@@ -35,11 +35,7 @@ def summarizing(guard):
 # The peer, Python, `evaluate` or the pipeline, and the command. ROUGE reads the same tokens as its peer.
 FEATURES = {
     "rouge": (calls.rouge_score, *metric("rouge_raw", "references", tokens="ascii"), ["score", "--metric=rouge_raw"]),
-    "bertsource": (
-        calls.bert_score,
-        *metric("bertsource", "sources", dtype="float32"),
-        ["score", "--metric=bertsource"],
-    ),
+    "bertsource": (calls.bert_score, *metric("bertsource", "sources"), ["score", "--metric=bertsource"]),
     "factsum": (calls.every_chunk, *metric("factsum", "sources"), ["check"]),
     "summarize": (calls.stock_generate, *summarizing(guard=False)),
     "guard": (None, *summarizing(guard=True)),
@@ -119,13 +115,15 @@ def cells(feature, lang, path):
 def main():
     if sys.argv[1] == "--worker":  # before anything loads torch, which would count towards the memory
         return work(*sys.argv[2:])
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # ours would pick a GPU and bf16, and some peers would not
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # ours would pick a GPU, and some peers would not
     import common
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", choices=FEATURES, default=FEATURES)
+    parser.add_argument("--bf16", action="store_true", help="ours may use it, as by default; the peers stay in fp32")
     args = parser.parse_args()
+    os.environ["HF_FACTSUM_FP32"] = str(int(not args.bf16))
     print(common.hardware("cpu"))
     print("| Feature | Input | Peer | Python | `evaluate` or pipeline | Command |\n" + "| --- " * 6 + "|")
     with TemporaryDirectory() as folder:

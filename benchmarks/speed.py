@@ -38,6 +38,7 @@ def scripts(data):
         "brio_step": ["--data", news, "--steps", 5],
         "dasum": [texts / "xsum.train.jsonl.gz", texts / "xsum.validation.jsonl.gz", "--rows", 80, "--step"],
         "checker_speed": [data / "factuality"],
+        "precision": [data / "factuality"],
         "oracle": [news],
         "counterfactuals": [news],
         "growth": [texts],

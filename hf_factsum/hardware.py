@@ -1,5 +1,6 @@
 """Choosing the device, the precision and the batch, and saying so when memory runs out."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from math import inf
@@ -7,6 +8,7 @@ from typing import TypeVar
 
 import psutil
 import torch
+from huggingface_hub.constants import ENV_VARS_TRUE_VALUES
 
 from hf_factsum import processes
 from hf_factsum.errors import InputError
@@ -28,6 +30,11 @@ def named_device(name: str | torch.device) -> torch.device:
 
 
 def fast_bf16(device: torch.device) -> bool:
+    """Whether bf16 is the default: where the hardware has it, unless `HF_FACTSUM_FP32` is set."""
+    if os.environ.get("HF_FACTSUM_FP32", "").upper() in ENV_VARS_TRUE_VALUES:
+        return False
+    if device.type == "cpu":  # emulated bf16 is slower than fp32
+        return torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 

@@ -18,6 +18,8 @@ from hf_factsum.scorers.entailment import Judgement
 
 ROOT = Path(__file__).parent.parent
 WORDS = "ann bo cid dee eve won lost met saw left the a race match prize city in on not today and then . summarize :"
+# Exact comparisons must not depend on the processor. test_precision.py runs the same paths in bf16.
+os.environ.setdefault("HF_FACTSUM_FP32", "1")
 
 
 @pytest.fixture(autouse=True)

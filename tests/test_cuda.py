@@ -43,5 +43,5 @@ def test_scorers(encoder_dir, nli_dir, data):
         lambda **options: FactChecker(model=nli_dir, **options),
     ):
         expected = build_scorer(device="cpu")(*texts)
-        assert build_scorer(dtype="float32")(*texts) == pytest.approx(expected, abs=1e-4)
-        assert build_scorer()(*texts) == pytest.approx(expected, abs=0.1)
+        assert build_scorer()(*texts) == pytest.approx(expected, abs=1e-4)
+        assert build_scorer(dtype="bfloat16")(*texts) == pytest.approx(expected, abs=0.1)

@@ -11,7 +11,6 @@ from peft import LoraConfig, PrefixTuningConfig, PromptTuningConfig, get_peft_mo
 
 from hf_factsum import InputError, generate
 from hf_factsum.seq2seq.backbone import find_backbone
-from hf_factsum.seq2seq.thin_matmul import ThinMatmul
 
 ORDINARY = ("m2m_100", "umt5")
 RULES = {"no_repeat_ngram_size": 2, "min_length": 4, "forced_bos_token_id": 5, "forced_eos_token_id": 2}
@@ -219,12 +218,3 @@ def test_bf16_scores_are_close_to_fp32(family, autocast):
     with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
         found = generate(model if autocast else model.bfloat16(), **inputs, **options).sequences_scores[::6]
     assert (found - expected).abs().median() < 0.1
-
-
-@pytest.mark.parametrize("rows", [1, 3, 11, 40])
-def test_thin_products_equal_the_usual_ones(rows):
-    torch.manual_seed(0)
-    layer, inputs = torch.nn.Linear(512, 600), torch.randn(512, rows).T
-    with torch.no_grad(), ThinMatmul():
-        found = layer(inputs)
-    torch.testing.assert_close(found, layer(inputs), atol=1e-5, rtol=1e-5)

@@ -24,6 +24,7 @@ from hf_factsum.hardware import (
     named_device,
     run_batches,
 )
+from hf_factsum.kernels import fast_kernels
 from hf_factsum.model_files import local_revision
 from hf_factsum.scorers.base import GroupScorer
 
@@ -38,7 +39,7 @@ class ModelScorer(GroupScorer):
     """A scorer that runs a model.
 
     Attributes:
-        dtype: `float32`, `bfloat16` or `float16`. The default is bf16 on a GPU that has it, otherwise fp32.
+        dtype: `float32`, `bfloat16` or `float16`. The default is bf16 on hardware that has it, otherwise fp32.
         device: The GPU if there is one.
     """
 
@@ -88,7 +89,8 @@ class Encoder:
             return pad_sequence([torch.tensor(rows[row][name]) for row in batch], True, value).to(device)
 
         def run_batch(batch: list[int]) -> Sequence[Result]:
-            with torch.autocast(device.type, enabled=False):  # a trainer's mixed precision must not change scores
+            # A trainer's mixed precision must not change scores.
+            with torch.autocast(device.type, enabled=False), fast_kernels(device):
                 return forward(**{name: padded(batch, name) for name in rows[0]})
 
         lengths, padding = [len(row["input_ids"]) for row in rows], _CPU_PADDING if device.type == "cpu" else inf

@@ -4,7 +4,6 @@ Shapes: B documents, K hypotheses ("slots") for each, R rows actually computed, 
 """
 
 import inspect
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -16,7 +15,6 @@ from torch.nn import functional
 from hf_factsum.seq2seq.backbone import Attention, Backbone
 from hf_factsum.seq2seq.models import base_model, learns_prompts, max_positions, require_positions
 from hf_factsum.seq2seq.source import encode_sources, repeated_sources
-from hf_factsum.seq2seq.thin_matmul import ThinMatmul
 
 _FIRST_CAPACITY = 32  # steps that the cache holds before it first doubles
 
@@ -72,10 +70,9 @@ class SharedSourceDecoder:
 
     def step(self, sequences: Tensor, parents: Tensor, live: Tensor) -> Prediction:
         require_positions(self.limit, sequences.shape[2])
-        with ThinMatmul() if self.device.type == "cpu" else nullcontext():
-            while self.position < sequences.shape[2]:  # more than once only for a decoder prompt
-                hidden, row_of_slot, slot_of_row = self._advance(sequences[:, :, self.position], parents, live)
-            return Prediction(self.backbone.logits(hidden).float(), row_of_slot, slot_of_row)
+        while self.position < sequences.shape[2]:  # more than once only for a decoder prompt
+            hidden, row_of_slot, slot_of_row = self._advance(sequences[:, :, self.position], parents, live)
+        return Prediction(self.backbone.logits(hidden).float(), row_of_slot, slot_of_row)
 
     def _advance(self, tokens: Tensor, parents: Tensor, live: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         self._drop_finished(live)

@@ -9,6 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.generation import GenerateBeamEncoderDecoderOutput
 
 from hf_factsum.errors import InputError
+from hf_factsum.kernels import fast_kernels
 from hf_factsum.seq2seq.backbone import find_backbone
 from hf_factsum.seq2seq.beams import BeamSearch
 from hf_factsum.seq2seq.decoders import Decoder, OrdinaryDecoder, SharedSourceDecoder
@@ -69,14 +70,15 @@ def generate(
     # A checkpoint's own `use_cache=False` is a leftover from training; only the caller's is a request.
     use_cache = generation_kwargs.get("use_cache") is not False
     backbone = find_backbone(model) if use_cache else None
-    decoder: Decoder = (
-        SharedSourceDecoder(backbone, input_ids, attention_mask, plan.slots)
-        if backbone
-        else OrdinaryDecoder(model, input_ids, attention_mask, plan.slots, use_cache)
-    )
-    if config.num_beams == 1:
-        return sample(plan, decoder, seeds)
-    sequences, scores = BeamSearch(plan).run(decoder)
+    with fast_kernels(base.device):
+        decoder: Decoder = (
+            SharedSourceDecoder(backbone, input_ids, attention_mask, plan.slots)
+            if backbone
+            else OrdinaryDecoder(model, input_ids, attention_mask, plan.slots, use_cache)
+        )
+        if config.num_beams == 1:
+            return sample(plan, decoder, seeds)
+        sequences, scores = BeamSearch(plan).run(decoder)
     if config.return_dict_in_generate:
         return GenerateBeamEncoderDecoderOutput(sequences=sequences, sequences_scores=scores)
     return sequences

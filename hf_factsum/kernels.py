@@ -1,0 +1,81 @@
+"""Faster linear layers and attention than torch picks on a processor, for work without gradients."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+
+_ONEDNN = torch.backends.mkldnn.is_available()
+_WIDE = _ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512"  # on AMD's, BLAS uses half of the width
+_THIN_ROWS, _FEW_ROWS = range(2, 257), range(2, 5)
+# BLAS is slow on a number of rows that does not fill its tiles, and oneDNN is slow to start.
+_ONEDNN_ROWS, _ONEDNN_WEIGHTS = range(5, 32), 2**18
+_MAX_SCORES = 0 if torch.cpu._is_amx_tile_supported() else 2**24  # only with AMX is the fused kernel fast in bf16
+
+
+def fast_kernels(device: torch.device) -> AbstractContextManager[Any]:
+    return _Kernels() if device.type == "cpu" and not torch.is_grad_enabled() else nullcontext()
+
+
+class _Kernels(TorchFunctionMode):
+    """A mode reaches the layers inside adapters and stock blocks without changing any module."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        own = _REPLACEMENTS.get(func)
+        result = None if own is None else own(*args, **(kwargs or {}))
+        return func(*args, **(kwargs or {})) if result is None else result
+
+
+def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor | None:
+    plain = type(weight) is torch.nn.Parameter and weight.is_cpu  # neither quantized nor elsewhere
+    if not plain or weight.dtype != torch.float32 or torch.is_autocast_enabled("cpu") or not input.numel():
+        return None
+    rows, large = input.numel() // input.shape[-1], _ONEDNN and weight.numel() >= _ONEDNN_WEIGHTS
+    if input.dim() == 2 and rows in _ONEDNN_ROWS and large:
+        product = _onednn(weight, input)
+    elif _WIDE and large and rows not in _FEW_ROWS:
+        return _onednn(input, weight, bias)
+    elif input.dim() == 2 and rows in _THIN_ROWS:
+        product = torch.mm(weight, input.T)  # the usual order spends most of its time on repacking the weight
+    else:
+        return None
+    return product.T.contiguous() if bias is None else product.T.contiguous().add_(bias)
+
+
+def _onednn(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(left.contiguous(), right.contiguous(), bias, "none", [], "")
+
+
+def _attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Tensor | None:
+    small = query.shape[:-1].numel() * key.shape[-2] <= _MAX_SCORES
+    if query.dtype != torch.bfloat16 or not (small and query.is_cpu) or dropout_p or is_causal or enable_gqa:
+        return None
+    scores = (query * (query.shape[-1] ** -0.5 if scale is None else scale)) @ key.mT
+    lowest = torch.finfo(scores.dtype).min  # not -inf, or a query that sees nothing would give NaN
+    if attn_mask is not None and attn_mask.dtype == torch.bool:
+        scores.masked_fill_(~attn_mask, lowest)
+    elif attn_mask is not None:
+        scores.add_(attn_mask).clamp_(min=lowest)
+    return scores.softmax(-1) @ value
+
+
+_REPLACEMENTS: dict[Any, Callable[..., Tensor | None]] = {
+    functional.linear: _linear,
+    functional.scaled_dot_product_attention: _attention,
+}

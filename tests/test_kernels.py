@@ -1,0 +1,41 @@
+import pytest
+import torch
+from torch.nn import functional
+
+from hf_factsum import kernels
+
+CPU = torch.device("cpu")
+
+
+@pytest.mark.parametrize("wide", [False, True])
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("shape", [(), (0,), (1,), (3,), (11,), (40,), (300,), (1, 1), (2, 9)])
+def test_linear_layers_equal_the_usual_ones(shape, bias, wide, monkeypatch):
+    monkeypatch.setattr(kernels, "_WIDE", wide and torch.backends.mkldnn.is_available())
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(512, 600, bias), torch.randn(512, *shape).movedim(0, -1)
+    with torch.no_grad(), kernels.fast_kernels(CPU):
+        found = layer(inputs)
+    torch.testing.assert_close(found, layer(inputs), atol=1e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": 0.1}, {"is_causal": True}, "bool", "float"])
+def test_attention_in_bf16_is_close_to_the_usual_one(options, monkeypatch):
+    monkeypatch.setattr(kernels, "_MAX_SCORES", 2**24)
+    torch.manual_seed(0)
+    inputs, seen = torch.randn(3, 2, 4, 7, 16).bfloat16(), torch.rand(2, 1, 7, 7) < 0.6
+    seen[:, :, :, 0], seen[:, :, -1] = True, False  # the last query is padding that sees nothing
+    if isinstance(options, str):
+        options = {"attn_mask": seen if options == "bool" else torch.randn(2, 4, 7, 7).where(seen, -torch.inf)}
+    with torch.no_grad(), kernels.fast_kernels(CPU):
+        found = functional.scaled_dot_product_attention(*inputs, **options)
+    expected = functional.scaled_dot_product_attention(*inputs.float(), **options)
+    torch.testing.assert_close(found[:, :, :-1].float(), expected[:, :, :-1], atol=0.03, rtol=0)
+    assert found.isfinite().all()
+
+
+def test_gradients_still_flow():
+    layer = torch.nn.Linear(512, 600)
+    with kernels.fast_kernels(CPU):
+        layer(torch.ones(11, 512)).sum().backward()
+    assert (layer.weight.grad == 11).all()
