@@ -13,8 +13,9 @@ steps:
   - candidates:
       strategy: grounded
       num_candidates: 8
+      rounds: 2 # half of the rows each, so that the second corrects what the first has taught
   - rank:
       by: faithful
   # Where references often invent facts, the model imitates its own best supported candidates instead.
   - brio:
-      learning_rate: 2.0e-4
+      learning_rate: 1.2e-4

@@ -36,7 +36,7 @@ def run(tmp_path, model_dir, nli_dir, data, capsys):
         (
             "brio-faithful",
             ["finetune.skip=false", "filter.skip=false", "filter.count=6", "candidates.strategy=diverse"],
-            2,
+            3,
         ),
         (
             "brio-faithful",
@@ -44,7 +44,6 @@ def run(tmp_path, model_dir, nli_dir, data, capsys):
                 "brio.eval_strategy=epoch",
                 "brio.load_best_model_at_end=true",
                 "brio.metric_for_best_model=faithful",
-                "candidates.rounds=2",
             ],
             2,
         ),
@@ -139,7 +138,7 @@ def test_each_round_has_its_own_rows_and_the_model_of_the_round_before(run, tmp_
 
 
 def test_rounds_refuse_to_start_from_one_checkpoint(run):
-    status, _, errors = run("brio-faithful", "candidates.rounds=2", "brio.resume_from_checkpoint=.")
+    status, _, errors = run("brio-faithful", "brio.resume_from_checkpoint=.")
     assert status == 2 and "set `candidates.rounds` to 1" in errors
 
 

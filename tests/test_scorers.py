@@ -77,10 +77,10 @@ def test_faithful_by_hand(monkeypatch):
     # The tier, the checker, ROUGE, length, names, copying, and repeats.
     assert scores["faithful"] == pytest.approx(
         [
-            5 + 0.6 + 2 * (4 / 9 + 0 + 4 / 9) / 3 + 0.6 + 0.2 * 3 / 4 - 0.4 * 2 / 4,
-            5 + 0.8 + 0 + 0.6 * 2 / 4 + 0.2 * 3 / 4 - 0,
-            0 + 0.4 + 2 + 0.6 + 0.2 * 3 / 4 - 0.4 / 3,
-            0 + 0 + 0 + 0.6 + 0 - 0 - 1 / 5,  # the source has no 9, so no model is asked
+            5 + 0.6 + 2 * (4 / 9 + 0 + 4 / 9) / 3 + 0.5 + 0.4 * 3 / 4 - 0.25 * 2 / 4,
+            5 + 0.8 + 0 + 0.5 * 2 / 4 + 0.4 * 3 / 4 - 0,
+            0 + 0.4 + 2 + 0.5 + 0.4 * 3 / 4 - 0.25 / 3,
+            0 + 0 + 0 + 0.5 + 0 - 0 - 1 / 5,  # the source has no 9, so no model is asked
         ]
     )
     assert scores["supported"] == [1, 1, 0, 0]

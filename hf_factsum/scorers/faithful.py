@@ -12,7 +12,7 @@ from hf_factsum.scorers.rouge import Rouge
 from hf_factsum.scorers.surface import Surface
 from hf_factsum.text.words import words
 
-_ROUGE, _LENGTH, _DETAILS, _COPYING, _REPEATS = 2.0, 0.6, 0.2, -0.4, -1.0  # weights beside the checker's, which is 1
+_ROUGE, _LENGTH, _DETAILS, _COPYING, _REPEATS = 2.0, 0.5, 0.4, -0.25, -1.0  # weights beside the checker's, which is 1
 _USUAL_WORDS, _WORDS_PER_DETAIL = 20, 3  # in place of a reference; and in a summary that is full of details
 _SURE = 0.8  # a higher score from the checker mostly means a closer copy
 _TIER = 5.0  # more than all the rest can add up to
