@@ -38,8 +38,11 @@ def fast_bf16(device: torch.device) -> bool:
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
-def fast_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=fast_bf16(device))
+def fast_precision(model: torch.nn.Module) -> torch.autocast:
+    """A model that its owner has cast from fp32 keeps its precision."""
+    weight = next(model.parameters())
+    enabled = fast_bf16(weight.device) and weight.dtype == torch.float32
+    return torch.autocast(weight.device.type, torch.bfloat16, enabled=enabled)
 
 
 def encoder_batch_tokens(device: torch.device) -> int:

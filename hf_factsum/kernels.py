@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any
 
 import torch
@@ -24,18 +25,32 @@ def fast_kernels(device: torch.device) -> AbstractContextManager[Any]:
 class _Kernels(TorchFunctionMode):
     """A mode reaches the layers inside adapters and stock blocks without changing any module."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._cast = cache(lambda weight: weight.to(torch.get_autocast_dtype("cpu")))
+
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        own = _REPLACEMENTS.get(func)
-        result = None if own is None else own(*args, **(kwargs or {}))
-        return func(*args, **(kwargs or {})) if result is None else result
+        result, kwargs = None, kwargs or {}
+        if func is functional.linear:
+            result = self._linear(*args, **kwargs)
+        elif func is functional.scaled_dot_product_attention:
+            result = _attention(*args, **kwargs)
+        return func(*args, **kwargs) if result is None else result
+
+    def _linear(self, input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor | None:
+        plain = type(weight) is torch.nn.Parameter and weight.is_cpu  # neither quantized nor elsewhere
+        if not plain or weight.dtype != torch.float32 or not input.numel():
+            return None
+        if not torch.is_autocast_enabled("cpu"):
+            return _fp32_linear(input, weight, bias)
+        # Autocast keeps only trainable weights, and would cast an adapter's frozen ones again at every step.
+        kept = weight.requires_grad and not torch.is_inference_mode_enabled()
+        return None if kept else functional.linear(input, self._cast(weight), bias)
 
 
-def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor | None:
-    plain = type(weight) is torch.nn.Parameter and weight.is_cpu  # neither quantized nor elsewhere
-    if not plain or weight.dtype != torch.float32 or torch.is_autocast_enabled("cpu") or not input.numel():
-        return None
+def _fp32_linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor | None:
     rows, large = input.numel() // input.shape[-1], _ONEDNN and weight.numel() >= _ONEDNN_WEIGHTS
     if input.dim() == 2 and rows in _ONEDNN_ROWS and large:
         product = _onednn(weight, input)
@@ -63,6 +78,7 @@ def _attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Tensor | None:
+    """As transformers' eager attention computes it. Only in bf16 is that faster than the fused kernel."""
     small = query.shape[:-1].numel() * key.shape[-2] <= _MAX_SCORES
     if query.dtype != torch.bfloat16 or not (small and query.is_cpu) or dropout_p or is_causal or enable_gqa:
         return None
@@ -73,9 +89,3 @@ def _attention(
     elif attn_mask is not None:
         scores.add_(attn_mask).clamp_(min=lowest)
     return scores.softmax(-1) @ value
-
-
-_REPLACEMENTS: dict[Any, Callable[..., Tensor | None]] = {
-    functional.linear: _linear,
-    functional.scaled_dot_product_attention: _attention,
-}

@@ -146,6 +146,8 @@ def test_a_summary_without_full_stops_is_checked_to_its_end():
             "- Officials shouldn't count twenty-five Chinese in the US.",
             [],
         ),
+        ("en", "Nine people came.", "At least ten people came.", ["ten"]),
+        ("cs", "Přišel muž.", "Přišel ten muž.", []),
         ("en", "In Iran, Mark paid 1,200 at 0.125.", "In Iraq, Mary paid 200 at 125.", ["Iraq", "Mary", "200", "125"]),
         ("cs", "Byla nová a měla právo.", "Přijel Novák po Praze.", ["Novák", "Praze"]),
         ("en", "Ann Lee won in Leeds.", "ann lee didn't win in aberdeen.", ["aberdeen"]),

@@ -36,12 +36,13 @@ def test_mixed_precision_from_raw_rows(family, precision, tokenizer, data, tmp_p
     assert trainer.evaluate()["eval_loss"] < before
 
 
-def test_scorers(encoder_dir, nli_dir, data):
+def test_scorers(encoder_dir, nli_dir, data, monkeypatch):
+    monkeypatch.delenv("HF_FACTSUM_FP32")
     texts = data["summary"][:], data["document"][:]
     for build_scorer in (
         lambda **options: get_scorer("bertsource", model_type=encoder_dir, **options),
         lambda **options: FactChecker(model=nli_dir, **options),
     ):
-        expected = build_scorer(device="cpu")(*texts)
-        assert build_scorer()(*texts) == pytest.approx(expected, abs=1e-4)
-        assert build_scorer(dtype="bfloat16")(*texts) == pytest.approx(expected, abs=0.1)
+        expected = build_scorer(device="cpu", dtype="float32")(*texts)
+        assert build_scorer(dtype="float32")(*texts) == pytest.approx(expected, abs=1e-4)
+        assert build_scorer()(*texts) == pytest.approx(expected, abs=0.1)

@@ -34,6 +34,14 @@ def test_attention_in_bf16_is_close_to_the_usual_one(options, monkeypatch):
     assert found.isfinite().all()
 
 
+def test_frozen_weights_give_what_autocast_gives():
+    layers, inputs = [torch.nn.Linear(8, 8).requires_grad_(False) for _ in range(2)], torch.randn(3, 8)
+    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+        expected = [layer(inputs).tolist() for layer in layers * 2]
+        with kernels.fast_kernels(CPU):
+            assert [layer(inputs).tolist() for layer in layers * 2] == expected
+
+
 def test_gradients_still_flow():
     layer = torch.nn.Linear(512, 600)
     with kernels.fast_kernels(CPU):

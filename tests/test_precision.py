@@ -37,9 +37,12 @@ def test_scores_are_close_to_those_of_fp32(encoder_dir, nli_dir, data):
         assert found != exact and found == pytest.approx(exact, abs=0.1)
 
 
-def test_summaries_are_mostly_those_of_fp32(model_dir, data, monkeypatch):
-    summarizer = Summarizer(model_dir, guard=False, max_new_tokens=4)
+@pytest.mark.parametrize(("weights", "used"), [(torch.float32, torch.bfloat16), (torch.float16, torch.float16)])
+def test_summaries_are_mostly_the_same(weights, used, model, tokenizer, data, monkeypatch):
+    summarizer, seen = Summarizer(model.to(weights), tokenizer, guard=False, max_new_tokens=4), set()
+    model.lm_head.register_forward_hook(lambda _, __, logits: seen.add(logits.dtype))
     found = [each.text for each in summarizer(data["document"][:])]
+    assert seen == {used}
     monkeypatch.setenv("HF_FACTSUM_FP32", "1")
     exact = [each.text for each in summarizer(data["document"][:])]
     assert sum(map(str.__eq__, found, exact)) >= 0.75 * len(data)

@@ -49,7 +49,8 @@ def run(tmp_path, model_dir, nli_dir, data, capsys):
         ),
     ],
 )
-def test_a_recipe_saves_the_model_that_it_reports_on(run, tmp_path, model, recipe, settings, trainings):
+def test_a_recipe_saves_the_model_that_it_reports_on(run, tmp_path, model, monkeypatch, recipe, settings, trainings):
+    monkeypatch.setattr(steps, "_ROUND_ROWS", 2)
     trains = {"finetune": recipe == "finetune" or "finetune.skip=false" in settings, "brio": recipe != "finetune"}
     settings = [*settings, *(f"{step}.logging_steps=1" for step, runs in trains.items() if runs)]
     status, output, errors = run(recipe, *settings, flags=["--json"])
@@ -128,13 +129,14 @@ def test_each_round_has_its_own_rows_and_the_model_of_the_round_before(run, tmp_
         return generate(model, tokenizer, data, *args, **options)
 
     monkeypatch.setattr(steps, "generate_candidates", watched)
-    settings = f"candidates.rounds={rounds}", "data.max_rows=4", "candidates.strategy=sampling"
+    monkeypatch.setattr(steps, "_ROUND_ROWS", 2)
+    settings = f"candidates.rounds={rounds}", "data.max_rows=8", "candidates.strategy=sampling"
     status, output, errors = run("brio-faithful", *settings, flags=["--json"])
     assert status == 0, errors
     weights, shares = zip(*calls, strict=True)
     assert weights[0] == float(model.lm_head.weight.detach().sum()) and len(set(weights)) == len(calls)
-    assert list(map(len, shares)) == {1: [4], 3: [2, 1, 1], 99: [1, 1, 1, 1]}[rounds]
-    assert len(set().union(*shares)) == json.loads(output)["train_rows"] == 4
+    assert list(map(len, shares)) == {1: [8], 3: [3, 3, 2], 99: [2, 2, 2, 2]}[rounds]
+    assert len(set().union(*shares)) == json.loads(output)["train_rows"] == 8
 
 
 def test_rounds_refuse_to_start_from_one_checkpoint(run):

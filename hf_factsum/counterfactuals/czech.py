@@ -74,7 +74,7 @@ def mentions(text: str) -> Iterator[Mention]:
         if word in DATE_OF and not DATE_OF[word].endswith("day") and match[0].islower():
             if case := "genitive" if _DAY.search(before) else "locative" if before.lower().endswith(" v ") else None:
                 yield Mention("date", match.start(), match.end(), match[0], case)
-        elif (value := number_value(word)) and not _JOINED.match(before[-1:]):
+        elif (value := number_value(word, "cs")) and not _JOINED.match(before[-1:]):
             yield from _number(match, word, value, text)
 
 

@@ -115,7 +115,7 @@ class TrainedExtractor(Extractor):
             return [best_first(row[row.isfinite()].tolist()) for row in logits.cpu()]
 
         batches = batches_by_length([len(document.spans) for document in documents], _SENTENCES_AT_A_TIME)
-        with torch.no_grad(), evaluating(self.model), fast_precision(device):
+        with torch.no_grad(), evaluating(self.model), fast_precision(self.model):
             return run_batches(run, batches, lambda _: "A document does not fit. Use a smaller extractive model.")
 
     def note(self, document: Sentences, order: list[int]) -> str:

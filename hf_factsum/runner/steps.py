@@ -24,6 +24,7 @@ from hf_factsum.training.evaluation import check_references
 from hf_factsum.training.filtering import check_selection, filter_dataset
 
 logger = logging.getLogger(__name__)
+_ROUND_ROWS = 16  # a smaller share may hold nothing to learn from
 GenerationOptions = Annotated[dict[str, Any], AfterValidator(generation_options)]
 
 
@@ -125,7 +126,7 @@ class Candidates(Step):
         run.check_generation(self.search())
 
     def apply(self, run: Run) -> None:
-        with fast_precision(run.model.device):
+        with fast_precision(run.model):
             run.data = generate_candidates(
                 run.model,
                 run.tokenizer,
@@ -155,7 +156,7 @@ class Rank(ScoringStep):
 def apply_steps(steps: Sequence[Step], run: Run) -> None:
     """A later round's candidates come from the model as it then is, so they hold the mistakes that it still makes."""
     for place, step in enumerate(steps):
-        if not isinstance(step, Candidates) or (rounds := min(step.rounds, len(run.data))) == 1:
+        if not isinstance(step, Candidates) or (rounds := min(step.rounds, len(run.data) // _ROUND_ROWS)) < 2:
             step.apply(run)
             continue
         whole, trained_on = run.data, []

@@ -133,7 +133,7 @@ def _summarizer(recipe: Recipe, run: Run) -> Summarizer:
 
 
 def _written(recipe: Recipe, run: Run, data: Dataset, when: str) -> list[str]:
-    with fast_precision(run.model.device):
+    with fast_precision(run.model):
         written = write_summaries(
             run.model,
             run.tokenizer,

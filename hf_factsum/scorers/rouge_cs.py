@@ -78,7 +78,7 @@ class RougeCs(ModelScorer):
 
     def _terms(self, text: str) -> list[Term]:
         return [
-            Term(number_value(word) or lemma, negated)
+            Term(number_value(word, self.lang) or lemma, negated)
             for word in TOKEN.findall(plain(text).lower())
             for lemma, negated in [term(word, self.lang)]
         ]

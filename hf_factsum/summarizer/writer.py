@@ -105,7 +105,7 @@ class Writer:
         return options
 
     def settings(self) -> Any:
-        with fast_precision(base_model(self.model).device):
+        with fast_precision(self.model):
             return decoding_settings(self.model, self.tokenizer, self.input_format, self._search, self.seed)
 
     def shortened(self, texts: Sequence[str]) -> list[bool]:
@@ -153,7 +153,7 @@ class Writer:
             finished = [[self._finished(text, limit) for text in candidates] for candidates in written]
             return self._by_likelihood(own, finished, input_format)
 
-        with torch.no_grad(), evaluating(self.model), fast_precision(base_model(self.model).device):
+        with torch.no_grad(), evaluating(self.model), fast_precision(self.model):
             batches = source_batches(self.model, sources, options)
             return run_batches(work, batches, lambda _: "Lower `max_source_tokens` or `num_candidates`.")
 

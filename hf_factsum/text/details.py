@@ -72,7 +72,7 @@ class Details:
             date = None if written in ALSO_PLAIN_WORDS or word == "jan" else DATE_OF.get(word)
             if place in found or _NOT.match(sentence, match.end()):
                 continue
-            if value := number_value(word) or date:
+            if value := number_value(word, self._lang) or date:
                 if value not in self._values:
                     yield match.span()
             elif ((written[0].isupper() and len(word) > 1) or (uncased and len(word) > 2)) and not self._has(written):

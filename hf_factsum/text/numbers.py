@@ -31,13 +31,14 @@ NUMBER_OF, DATE_OF, _SCALE_OF = (
     {form: line.split()[0] for line in table.split(";") for form in line.split()}
     for table in (_NUMBERS, _DATES, _SCALES)
 )
-ALSO_PLAIN_WORDS = {"second", "third", "may", "march", "jan", "ten"}  # in lower case; Czech `ten` is "that"
+ALSO_PLAIN_WORDS = {"second", "third", "may", "march"}  # in lower case
 
 
-def number_value(word: str) -> str | None:
+def number_value(word: str, lang: str = "en") -> str | None:
     """`1200` for `1,200`, `3.5` for `3,50`, and `40` for `forty`. None if the lower-cased word is no number."""
     if not word[0].isdecimal():
-        return None if word in ALSO_PLAIN_WORDS else NUMBER_OF.get(word)
+        plain = word in ALSO_PLAIN_WORDS or (word == "ten" and lang != "en")  # Czech for "that"
+        return None if plain else NUMBER_OF.get(word)
     digits = _THOUSANDS.sub("", word).replace(",", ".")
     return (digits.rstrip("0").rstrip(".") if "." in digits else digits).lstrip("0") or "0"
 
