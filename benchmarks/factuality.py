@@ -12,7 +12,7 @@ from pathlib import Path
 
 from guard import Judge
 
-from hf_factsum import compare, read_dataset
+from hf_factsum import InputFormat, Summarizer, compare, read_dataset
 from hf_factsum.data.files import write_text
 from hf_factsum.data.writing import write_dataset
 from hf_factsum.runner.recipe import load_recipe
@@ -91,12 +91,14 @@ def main():
     arms = args.arms or (names if args.data == "xsum" else [CONTROL, BEST, UNTOUCHED])
     results = args.out / ("-".join(arms) if args.arms else "all")  # a part never replaces the whole
     files, judged = split_rows(args)
-    # Greedy search is the checkpoint's own.
-    decoding = {"num_beams": 1, "max_source_tokens": SOURCE_TOKENS, "max_new_tokens": TARGET_TOKENS}
+    # The checkpoint's own search: greedy, and with no rule that would hide a loop.
+    decoding = {"num_beams": 1, "no_repeat_ngram_size": 0}
+    decoding |= {"max_source_tokens": SOURCE_TOKENS, "max_new_tokens": TARGET_TOKENS}
     systems, judge = {}, Judge()
     for arm in arms:
-        if arm == GUARDED:
-            systems[arm] = f"guarded:{trained(BEST, files, args.out)}"
+        if arm == GUARDED:  # it has a search of its own
+            reading = {"input_format": InputFormat(max_source_tokens=SOURCE_TOKENS), "in_parts": False}
+            systems[arm] = Summarizer(trained(BEST, files, args.out), max_new_tokens=TARGET_TOKENS, **reading)
         else:
             systems[arm] = MODEL if arm == UNTOUCHED else trained(arm, files, args.out)
         comparison = compare(judged, systems, judge=judge, cache_dir=args.out / "cache", **decoding)

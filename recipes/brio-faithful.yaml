@@ -18,4 +18,4 @@ steps:
       by: faithful
   # Where references often invent facts, the model imitates its own best supported candidates instead.
   - brio:
-      learning_rate: 1.2e-4
+      learning_rate: 8.0e-5

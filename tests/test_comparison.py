@@ -95,7 +95,7 @@ def test_a_checkpoints_own_decoding_does_not_count(tmp_path, data, model, model_
         num_beams=2, min_length=9, length_penalty=3.0, repetition_penalty=2.0, max_length=14
     )
     Summarizer(model, tokenizer, guard=False, min_length=7, encoder_no_repeat_ngram_size=1).save_pretrained(tmp_path)
-    options = {"max_source_tokens": 12, "max_new_tokens": 8}
+    options = {"max_source_tokens": 12, "max_new_tokens": 8, "no_repeat_ngram_size": 3}
     result = compare(data, [model_dir, str(tmp_path)], judge=FactChecker("en", model=nli_dir), **options)
     ids = tokenizer(data["document"][:], truncation=True, max_length=12, padding=True, return_tensors="pt")
     same = {"num_beams": 4, "min_length": 0, "length_penalty": 1, "repetition_penalty": 1.0, "no_repeat_ngram_size": 3}

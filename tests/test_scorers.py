@@ -77,15 +77,22 @@ def test_faithful_by_hand(monkeypatch):
     # The tier, the checker, ROUGE, length, names, copying, and repeats.
     assert scores["faithful"] == pytest.approx(
         [
-            5 + 0.6 + 2 * (4 / 9 + 0 + 4 / 9) / 3 + 0.5 + 0.4 * 3 / 4 - 0.25 * 2 / 4,
-            5 + 0.8 + 0 + 0.5 * 2 / 4 + 0.4 * 3 / 4 - 0,
-            0 + 0.4 + 2 + 0.5 + 0.4 * 3 / 4 - 0.25 / 3,
+            6 + 0.6 + 2 * (4 / 9 + 0 + 4 / 9) / 3 + 0.5 + 0.45 * 3 / 4 - 0.35 * 2 / 4,
+            6 + 0.8 + 0 + 0.5 * 2 / 4 + 0.45 * 3 / 4 - 0,
+            0 + 0.4 + 2 + 0.5 + 0.45 * 3 / 4 - 0.35 / 3,
             0 + 0 + 0 + 0.5 + 0 - 0 - 1 / 5,  # the source has no 9, so no model is asked
         ]
     )
     assert scores["supported"] == [1, 1, 0, 0]
-    alone = get_scorer("faithful", lang="en")(summaries, sources)
-    assert alone == sorted(alone, reverse=True)
+
+
+def test_faithful_puts_neither_a_stub_nor_a_loop_first(monkeypatch):
+    monkeypatch.setattr(FactChecker, "_entailment", lambda *_: lambda pairs: [judged(0.99)] * len(pairs))
+    monkeypatch.setattr(calibration, "WEIGHTS", {})
+    summaries = ["Ann Lee won a race in the city.", "Ann Lee won a race in town.", "Ann won the race. " * 3]
+    scores = get_scorer("faithful", lang="en").score(summaries, ["Today Ann Lee won the race in the city."] * 3)
+    assert scores["supported"] == [1, 1, 0]
+    assert [score > 5 for score in scores["faithful"]] == [True, False, False]  # 8 of the usual 20 words are enough
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from hf_factsum import (
     register_scorer,
 )
 from hf_factsum.brio.grounding import masked
+from hf_factsum.seq2seq.rules import NoRepeatedPhrases
 from hf_factsum.training import decoding
 
 SHORT = {"input_format": InputFormat(max_target_tokens=8)}
@@ -71,12 +72,13 @@ def test_a_reference_loses_what_its_source_lacks():
 @pytest.mark.parametrize("referenced", [True, False])
 def test_grounded_candidates_equal_a_bias_on_foreign_tokens(model, tokenizer, data, referenced):
     rows = data.take(4).remove_columns([] if referenced else "summary")
-    options = {"diversity_penalty": 1.0, "no_repeat_ngram_size": 3, "max_length": 9, "min_length": 5}
+    options = {"diversity_penalty": 1.0, "max_length": 9, "min_length": 5}
     for row in generate_candidates(model, tokenizer, rows, 8, strategy="grounded", max_length=9, min_length=5):
         ids = torch.tensor([tokenizer.encode(row["document"])])
         own = {*ids[0].tolist(), *tokenizer.encode(masked(row.get("summary", ""), row["document"]))}
         bias, expected = {(token,): -2.0 for token in range(len(tokenizer)) if token not in own}, []
-        for n, extra in ((6, {"sequence_bias": bias}), (2, {})):
+        steered = {"sequence_bias": bias, "logits_processor": [NoRepeatedPhrases(torch.arange(len(tokenizer)) > 3)]}
+        for n, extra in ((6, steered), (2, {})):
             written = generate(model, ids, num_beams=n, num_beam_groups=n, num_return_sequences=n, **options, **extra)
             expected += tokenizer.batch_decode(written, skip_special_tokens=True)
         assert row["candidates"] == expected

@@ -12,7 +12,7 @@ from hf_factsum.data.columns import without
 from hf_factsum.data.steps import run_step
 from hf_factsum.errors import InputError, unknown
 from hf_factsum.seq2seq.input_format import InputFormat
-from hf_factsum.training.decoding import as_keywords, write_summaries
+from hf_factsum.training.decoding import as_keywords, without_repeats, write_summaries
 from hf_factsum.training.models import load_summarizer
 from hf_factsum.training.sources import add_seen_source, settle_format
 
@@ -32,7 +32,6 @@ def search_options(strategy: str, num_candidates: int, given: dict[str, Any]) ->
     if strategy == "grounded":
         for name in given.keys() & {"num_beams", "num_beam_groups"}:
             raise InputError(f"Grounded candidates have a beam each. Set `num_candidates`, not `{name}`.")
-        given = {"no_repeat_ngram_size": 3} | given
         given |= {"diversity_penalty": 0.0} if num_candidates == 1 else {}
     options: dict[str, Any]
     if given.get("do_sample", strategy == "sampling"):
@@ -81,13 +80,14 @@ def generate_candidates(
     data = add_seen_source(model, tokenizer, data, input_format=input_format, document_column=document_column)
 
     def write(data: Dataset, column: str, count: int, steering: Grounding | None = None) -> Dataset:
+        options = search_options(strategy, count, generation_kwargs)
         return write_summaries(
             model,
             tokenizer,
             data,
             column,
             input_format=input_format,
-            options=search_options(strategy, count, generation_kwargs),
+            options=without_repeats(options) if steering else options,
             name=f"Writing {'grounded ' * bool(steering)}candidates",
             steering=steering,
             seed=seed,
@@ -99,7 +99,7 @@ def generate_candidates(
 
     if strategy != "grounded":
         return write(data, CANDIDATES, num_candidates)
-    # The free ones hold the model's own inventions, for the ranking to push down.
+    # The free ones hold the model's own inventions and loops, for the ranking to push down.
     free = num_candidates // _FREE_EVERY
     data = write(data, CANDIDATES, num_candidates - free, Grounding())
     return _joined(write(data, _FREE, free)) if free else data

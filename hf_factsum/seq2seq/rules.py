@@ -4,11 +4,37 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 from transformers.generation import logits_process as stock
+
+
+class NoRepeatedPhrases(stock.LogitsProcessor):
+    """No four words in a row come twice. `no_repeat_ngram_size` counts tokens, and so misspells a name that recurs.
+
+    `starts` [vocabulary] marks the tokens that start a word. Only those are banned, so a word is always finished.
+    """
+
+    _BEFORE = 3  # words
+
+    def __init__(self, starts: Tensor) -> None:
+        self._starts = starts
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        if input_ids.shape[1] <= self._BEFORE:
+            return scores
+        starts = self._starts[input_ids.clamp(max=len(self._starts) - 1)]
+        place, empty = starts.cumsum(1), functional.pad(torch.zeros_like(input_ids), (0, 1))
+        words = empty.scatter_add(1, place, (input_ids + 1) ** 3)  # in effect one number for each distinct word
+        before = (place[:, :, None] - torch.arange(self._BEFORE, device=place.device)).clamp(min=0)
+        phrases = words.gather(1, before.flatten(1)).view_as(before)  # the words that end with each token's own
+        repeats = (phrases[:, :-1] == phrases[:, -1:]).all(2) & starts[:, 1:]
+        return scores.scatter_add_(1, input_ids[:, 1:], torch.where(repeats, -torch.inf, 0.0))
+
 
 # These add a constant or minus infinity that depends on the hypothesis alone, or force a token. They give the same
 # result before the diversity penalty as after it, unless they force.
 _ADDITIVE = {
+    NoRepeatedPhrases,
     stock.NoRepeatNGramLogitsProcessor,
     stock.MinLengthLogitsProcessor,
     stock.MinNewTokensLengthLogitsProcessor,

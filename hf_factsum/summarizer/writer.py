@@ -32,6 +32,7 @@ from hf_factsum.training.decoding import (
     generate_texts,
     source_batches,
     with_processor,
+    without_repeats,
 )
 from hf_factsum.training.models import make_savable
 
@@ -73,8 +74,7 @@ class Writer:
             count = given["num_beams"] if given.get("num_beams", 1) > 1 else _USUAL_CANDIDATES
         if given.get("num_beams", count) < count:
             del given["num_beams"]
-        repeats = base_model(self.model).generation_config.no_repeat_ngram_size or 3
-        return search_options("diverse", count, {"no_repeat_ngram_size": repeats} | given)
+        return search_options("diverse", count, without_repeats(given))
 
     def format_for(self, lang: str) -> InputFormat:
         """A model with language tokens and no language of its own writes in each document's, if it can."""

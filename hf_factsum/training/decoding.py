@@ -1,6 +1,7 @@
 """Writes summaries for a data set: candidates for training, and output to measure."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,11 @@ from hf_factsum.seq2seq.generation import generate
 from hf_factsum.seq2seq.input_format import InputFormat, Source, pad_sources
 from hf_factsum.seq2seq.models import base_model, evaluating, learns_prompts
 from hf_factsum.seq2seq.plan import make_plan
+from hf_factsum.seq2seq.rules import NoRepeatedPhrases
 from hf_factsum.training.sources import encode_rows, source_columns
 
 _CPU_HYPOTHESES, _ACCELERATOR_HYPOTHESES = 256, 8192  # larger batches are no faster
+NO_REPEATS = "no_repeated_phrases"  # an option besides those of `generate`
 Steering = Callable[[Any, InputFormat, Sequence[Source], Sequence[str | None]], Any]
 
 
@@ -32,6 +35,11 @@ def as_keywords(options: dict[str, Any]) -> dict[str, Any]:
     if options.get("return_dict_in_generate"):
         raise InputError("`return_dict_in_generate` does not apply where summaries are returned as text.")
     return options
+
+
+def without_repeats(options: dict[str, Any]) -> dict[str, Any]:
+    """With `NoRepeatedPhrases`, unless they have a rule of their own."""
+    return {NO_REPEATS: "no_repeat_ngram_size" not in options} | options
 
 
 def decoding_options(model: Any, tokenizer: Any, input_format: InputFormat, given: dict[str, Any]) -> dict[str, Any]:
@@ -145,13 +153,23 @@ def generate_texts(
     """For each source of one batch, the texts that `generate` returns."""
     sampling = _setting(base_model(model), options, "do_sample")
     seeds = row_seeds(seed, [source.seen for source in sources]) if sampling else None
+    if (options := dict(options)).pop(NO_REPEATS, False):
+        options = with_processor(options, NoRepeatedPhrases(_word_starts(tokenizer).to(base_model(model).device)))
     output = generate(model, **pad_sources([source.ids for source in sources], tokenizer), seeds=seeds, **options)
     texts, each = decode_texts(tokenizer, output), len(output) // len(sources)
     return [texts[start : start + each] for start in range(0, len(texts), each)]
 
 
+@lru_cache(maxsize=4)
+def _word_starts(tokenizer: Any) -> torch.Tensor:
+    """However a tokenizer marks them, such a token said twice has a space in between."""
+    twice = [[token, token] for token in range(len(tokenizer))]
+    texts = tokenizer.batch_decode(twice, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+    return torch.tensor([any(map(str.isspace, text)) for text in texts])
+
+
 def check_generation(model: Any, tokenizer: Any, input_format: InputFormat, options: dict[str, Any]) -> None:
-    base = base_model(model)
+    base, options = base_model(model), {name: value for name, value in options.items() if name != NO_REPEATS}
     one_token = torch.ones(1, 1, dtype=torch.long, device=base.device)
     try:
         make_plan(base, one_token, one_token, decoding_options(model, tokenizer, input_format, options))
