@@ -3,9 +3,7 @@
 .venv/bin/python benchmarks/checker_speed.py FOLDER_OF_LABELLED_SETS
 """
 
-import argparse
 from functools import partial
-from pathlib import Path
 
 import common
 import labelled
@@ -56,11 +54,7 @@ def compare_in(dtype, device, rows):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--each-label", type=int, default=1, help="rows of each label from each of the eight sets")
-    args = parser.parse_args()
-    rows = [row for name in labelled.MAIN for row in labelled.report_rows(args.folder, name, args.each_label)]
+    rows = labelled.rows_asked_for(__doc__, each_label=1)
     for dtype in ["float32", *["bfloat16"] * fast_bf16(default_device())]:
         compare_in(dtype, default_device().type, rows)
 

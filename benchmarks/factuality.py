@@ -20,6 +20,7 @@ from hf_factsum.runner.run import run_recipe
 
 MODEL, ENCODER = "google/flan-t5-small", "sentence-transformers/all-MiniLM-L6-v2"
 SOURCE_TOKENS, TARGET_TOKENS = 256, 64
+ROWS = {"xsum": 1500, "dialogsum": 560}  # the defaults were tuned on the rows after these
 CONTROL, BEST, UNTOUCHED, GUARDED = "control", "brio-faithful", "untouched", "guarded"
 
 
@@ -55,7 +56,7 @@ def split_rows(args):
     """Files of the training rows and of some others for each recipe's own report, and the rows to judge."""
     rows = read_dataset(args.folder / f"{args.data}.train.jsonl.gz")
     files = args.out / "train.jsonl", args.out / "held_back.jsonl"
-    write_dataset(rows.take(min(args.rows, len(rows) - 8)), files[0])
+    write_dataset(rows.take(min(args.rows or ROWS[args.data], len(rows) - 8)), files[0])
     write_dataset(rows.skip(len(rows) - 8), files[1])
     judged = read_dataset(args.folder / f"{args.data}.validation.jsonl.gz")
     # Public checkpoints were trained on the others.
@@ -75,14 +76,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--data", choices=["xsum", "dialogsum"], default="xsum")
+    parser.add_argument("--data", choices=ROWS, default="xsum")
     parser.add_argument(
         "--arms",
         nargs="+",
         choices=names,
         help="the first is the baseline; default: all, and on dialogsum the main ones",
     )
-    parser.add_argument("--rows", type=int, default=1500)
+    parser.add_argument("--rows", type=int, help=f"to train on; default: {ROWS}")
     parser.add_argument("--report-rows", type=int, help="default: all")
     args = parser.parse_args()
     logging.basicConfig(format="%(message)s")

@@ -1,6 +1,8 @@
 """The human-labelled sets, split by document into a part to tune on and a part to report on."""
 
+import argparse
 from functools import cache
+from pathlib import Path
 
 from hf_factsum import read_dataset
 from hf_factsum.data.steps import stable_hash
@@ -42,3 +44,12 @@ def report_rows(folder, name, each_label):
     """Rows whose document no tuning row of any set has."""
     tuned = {document_key(row["document"]) for other in TUNING for row in tuning_rows(folder, other)}
     return _each_label([row for row in _rows(folder, name) if document_key(row["document"]) not in tuned], each_label)
+
+
+def rows_asked_for(description, each_label):
+    """Report rows of the main sets, by the command line."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--each-label", type=int, default=each_label, help="rows of each label from each set")
+    args = parser.parse_args()
+    return [row for name in MAIN for row in report_rows(args.folder, name, args.each_label)]

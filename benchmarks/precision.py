@@ -3,9 +3,7 @@
 .venv/bin/python benchmarks/precision.py FOLDER_OF_LABELLED_SETS
 """
 
-import argparse
 from functools import partial
-from pathlib import Path
 
 import common
 import labelled
@@ -26,11 +24,7 @@ def scored(name, options, dtype, rows):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--each-label", type=int, default=4, help="rows of each label from each of the eight sets")
-    args = parser.parse_args()
-    rows = [row for name in labelled.MAIN for row in labelled.report_rows(args.folder, name, args.each_label)]
+    rows = labelled.rows_asked_for(__doc__, each_label=4)
     print(f"{common.hardware(default_device().type)}, {len(rows)} rows")
     for label, (name, options) in SCORERS.items():
         (exact, slow), (found, quick) = (scored(name, options, dtype, rows) for dtype in ("float32", "bfloat16"))

@@ -114,6 +114,7 @@ def stand_in(home):
         hub.url, hub.repos, hub.deleted, hub.private = f"http://127.0.0.1:{hub.server_port}", {}, {}, {}
         hub.jobs, hub.failures, hub.job_ends_as, hub.run_job = [], {}, "COMPLETED", lambda _: ""
         hub.environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+        hub.environment["HF_FACTSUM_FP32"] = os.environ["HF_FACTSUM_FP32"]
         hub.environment |= {"HF_ENDPOINT": hub.url, "HF_HOME": str(home), "HF_TOKEN": TOKEN}
         hub.environment |= {
             "HF_HUB_DISABLE_XET": "1",

@@ -155,8 +155,10 @@ def test_a_recipe_extends_others(tmp_path):
 def test_documents_alone_with_an_empty_one(run, tmp_path, data):
     rows = [{"Article": text, "summary": ""} for text in ["", *data["document"]]]
     (tmp_path / "data.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    status, output, errors = run("brio-faithful", "checker.threshold=0.001")
-    assert status == 0
+    # With beams, the tiny model writes only loops, and those are no targets.
+    assert "nothing to imitate" in run("brio-faithful", "checker.threshold=0.001")[2]
+    status, output, errors = run("brio-faithful", "checker.threshold=0.001", "candidates.strategy=sampling")
+    assert status == 0, errors
     assert "ROUGE-1" not in output
     assert "left out 1 rows with an empty document; the first is row 0" in errors
 

@@ -18,12 +18,13 @@ def banned(rule, ids, size):
 
 def test_it_bans_what_a_plain_search_over_words_bans():
     random, starts, total = Random(0), [False, True, True, False], 0
-    for _ in range(300):
+    for _ in range(600):
         ids, words = [0], [(0,)]
         for word in random.choices([(1,), (2,), (1, 3), (1, 3, 3)], [4, 3, 2, 1], k=random.randint(0, 25)):
             ids += word
             words.append(word)
-        expected = {words[end][0] for end in range(3, len(words)) if words[end - 3 : end] == words[-3:]}
+        followers = [words[end] for end in range(3, len(words)) if words[end - 3 : end] == words[-3:]]
+        expected = {word[0] for word in followers if len(word) == 1}
         assert banned(NoRepeatedPhrases(torch.tensor(starts)), ids, 4) == expected
         total += len(expected)
     assert total > 50
@@ -40,7 +41,8 @@ def test_a_name_may_recur_but_a_phrase_may_not(name):
         return all(ids[end] not in banned(rule, ids[:end], len(tokenizer)) for end in range(1, len(ids)))
 
     assert allowed("So #Person1# and #Person2# met. #Person1# and #Person2# thank Kvitova, and Kvitova thanks them.")
-    assert not allowed("So Kvitova won the race. Then Kvitova won the race.")
+    assert allowed("Sales rose by about 4.5% and costs rose by about 4.7% as Ann went to Zagreb or went to Zanzibar.")
+    assert not allowed("So Kvitova won the race today. Then Kvitova won the race today.")
 
 
 def test_compare_stops_a_loop_unless_told_otherwise(model, tokenizer, tmp_path):
@@ -54,4 +56,5 @@ def test_compare_stops_a_loop_unless_told_otherwise(model, tokenizer, tmp_path):
         return found.summaries["it"][0].split()
 
     assert written(no_repeat_ngram_size=0)[:5] == ["won"] * 5
+    assert written(no_repeat_ngram_size=0, no_repeated_phrases=True) == written()  # as the table states it
     assert written()[:4] == ["won"] * 4 != written()[1:5]

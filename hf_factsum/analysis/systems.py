@@ -28,7 +28,7 @@ from hf_factsum.settings import require_known, typed_fields
 from hf_factsum.summarizer.dataset import summarize_dataset
 from hf_factsum.summarizer.summarizer import Summarizer
 from hf_factsum.text.words import plain
-from hf_factsum.training.decoding import without_repeats
+from hf_factsum.training.decoding import NO_REPEATS, without_repeats
 
 GUARDED = "guarded:"
 # Every setting that checkpoints commonly differ in, so that none of theirs counts.
@@ -39,7 +39,6 @@ _DECODING = {
     "do_sample": False,
     "length_penalty": 1.0,
     "early_stopping": False,
-    "no_repeat_ngram_size": 0,
     "repetition_penalty": 1.0,
 }
 _NEUTRAL: dict[str, Any] = {"min_length": 0, "encoder_no_repeat_ngram_size": 0, "encoder_repetition_penalty": 1.0}
@@ -47,7 +46,7 @@ _NEUTRAL |= dict.fromkeys(("min_new_tokens", "suppress_tokens", "sequence_bias",
 
 
 def shared_decoding(given: Mapping[str, Any]) -> dict[str, Any]:
-    require_known(given, ["max_source_tokens", *vars(GenerationConfig())])
+    require_known(given, ["max_source_tokens", NO_REPEATS, *vars(GenerationConfig())])
     usual = {key: value for key, value in _DECODING.items() if key != "max_new_tokens" or "max_length" not in given}
     typed = typed_fields(InputFormat, {k: v for k, v in given.items() if k == "max_source_tokens"})
     return usual | without_repeats(dict(given)) | typed

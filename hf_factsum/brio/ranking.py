@@ -46,7 +46,7 @@ def rank_candidates(
     `candidate_supported`.
 
     Args:
-        by: `faithful` (supported candidates first, and those that say more), any scorer or its name,
+        by: `faithful` (first the supported candidates that say enough), any scorer or its name,
             or a `function(summaries, sources, references)` that returns a number for each summary, higher for better.
         cache_dir: Where to save scores as they come, so that a stopped call continues.
     """

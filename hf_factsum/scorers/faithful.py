@@ -32,18 +32,8 @@ class Faithful(FactChecker):
         self.keys = ("faithful", *self._checker.keys)
 
     def settings(self) -> Any:
-        return [
-            self.keys,
-            self._checker.settings(),
-            _ROUGE,
-            _LENGTH,
-            _DETAILS,
-            _COPYING,
-            _REPEATS,
-            _SURE,
-            _LOOP,
-            _ENOUGH,
-        ]
+        constants = _ROUGE, _LENGTH, _DETAILS, _COPYING, _REPEATS, _SURE, _LOOP, _ENOUGH, _TIER
+        return [self.keys, self._checker.settings(), *constants]
 
     def compute(self, summaries: Sequence[str], sources: Texts, references: Texts) -> Scores:
         assert sources is not None

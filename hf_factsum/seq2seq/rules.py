@@ -9,9 +9,10 @@ from transformers.generation import logits_process as stock
 
 
 class NoRepeatedPhrases(stock.LogitsProcessor):
-    """No four words in a row come twice. `no_repeat_ngram_size` counts tokens, and so misspells a name that recurs.
+    """Bans a word that has followed the same three words before, if it is a single token.
 
-    `starts` [vocabulary] marks the tokens that start a word. Only those are banned, so a word is always finished.
+    To ban a part of a word, as `no_repeat_ngram_size` does, misspells a name that recurs, and rules out 4.7 after 4.5.
+    `starts` [vocabulary] marks the tokens that start a word.
     """
 
     _BEFORE = 3  # words
@@ -27,7 +28,8 @@ class NoRepeatedPhrases(stock.LogitsProcessor):
         words = empty.scatter_add(1, place, (input_ids + 1) ** 3)  # in effect one number for each distinct word
         before = (place[:, :, None] - torch.arange(self._BEFORE, device=place.device)).clamp(min=0)
         phrases = words.gather(1, before.flatten(1)).view_as(before)  # the words that end with each token's own
-        repeats = (phrases[:, :-1] == phrases[:, -1:]).all(2) & starts[:, 1:]
+        whole = starts[:, 1:] & functional.pad(starts[:, 2:], (0, 1), value=True)
+        repeats = (phrases[:, :-1] == phrases[:, -1:]).all(2) & whole
         return scores.scatter_add_(1, input_ids[:, 1:], torch.where(repeats, -torch.inf, 0.0))
 
 

@@ -38,8 +38,8 @@ def as_keywords(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def without_repeats(options: dict[str, Any]) -> dict[str, Any]:
-    """With `NoRepeatedPhrases`, unless they have a rule of their own."""
-    return {NO_REPEATS: "no_repeat_ngram_size" not in options} | options
+    """With `NoRepeatedPhrases` in place of the checkpoint's rule, unless they have one of their own."""
+    return {"no_repeat_ngram_size": 0, NO_REPEATS: "no_repeat_ngram_size" not in options} | options
 
 
 def decoding_options(model: Any, tokenizer: Any, input_format: InputFormat, given: dict[str, Any]) -> dict[str, Any]:
