@@ -84,6 +84,8 @@ def test_faithful_by_hand(monkeypatch):
         ]
     )
     assert scores["supported"] == [1, 1, 0, 0]
+    alone = get_scorer("faithful", lang="en")(summaries, sources)
+    assert alone == sorted(alone, reverse=True)
 
 
 def test_faithful_puts_neither_a_stub_nor_a_loop_first(monkeypatch):
