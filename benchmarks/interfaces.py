@@ -91,25 +91,27 @@ def work(feature, interface, lang, path):
     print(min(times))
 
 
-def cells(feature, lang, path):
+def cells(feature, lang, path, bf16):
+    """All in fp32 but the last, which is Python with the default precision where that is bf16."""
     import common
 
     *builders, command = FEATURES[feature]
-    peer = None
-    for interface, builder in enumerate(builders):
-        if builder is None:
-            yield ""
-            continue
-        python = common.PEER_PYTHON if builder is calls.bert_score else sys.executable
+
+    def call(interface, peer=None):
+        if builders[interface] is None:
+            return None, ""
+        python = common.PEER_PYTHON if builders[interface] is calls.bert_score else sys.executable
         output, _, memory = common.run_process(python, __file__, "--worker", feature, str(interface), lang, path)
         seconds = float(output.split()[-1])
-        yield f"{seconds:.3g} s" + (f" ({peer / seconds:.3g} times)" if peer else "") + f", {memory:.0f} MiB"
-        peer = peer if interface else seconds
-    yield (
-        "{1:.2f} s, {2:.0f} MiB".format(*common.run_process(common.COMMAND, command[0], path, *command[1:]))
-        if command
-        else ""
-    )
+        return seconds, f"{seconds:.3g} s" + (f" ({peer / seconds:.3g} times)" if peer else "") + f", {memory:.0f} MiB"
+
+    os.environ["HF_FACTSUM_FP32"] = "1"
+    peer, cell = call(0)
+    yield from (cell, call(1, peer)[1], call(2, peer)[1])
+    whole = command and common.run_process(common.COMMAND, command[0], path, *command[1:])
+    yield "{1:.2f} s, {2:.0f} MiB".format(*whole) if whole else ""
+    del os.environ["HF_FACTSUM_FP32"]
+    yield call(1, peer)[1] if bf16 and feature not in ("rouge", "evaluation") else ""  # a trainer has its own switch
 
 
 def main():
@@ -118,21 +120,21 @@ def main():
     os.environ["CUDA_VISIBLE_DEVICES"] = ""  # ours would pick a GPU, and some peers would not
     import common
 
+    from hf_factsum.hardware import default_device, fast_bf16
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", choices=FEATURES, default=FEATURES)
-    parser.add_argument("--bf16", action="store_true", help="ours may use it, as by default; the peers stay in fp32")
-    args = parser.parse_args()
-    os.environ["HF_FACTSUM_FP32"] = str(int(not args.bf16))
+    args, bf16 = parser.parse_args(), fast_bf16(default_device())
     print(common.hardware("cpu"))
-    print("| Feature | Input | Peer | Python | `evaluate` or pipeline | Command |\n" + "| --- " * 6 + "|")
+    print("| Feature | Input | Peer | Python | `evaluate` or pipeline | Command | bf16 |\n" + "| --- " * 7 + "|")
     with TemporaryDirectory() as folder:
         path = Path(folder) / "rows.jsonl"
         for feature, name, pairs in (case for case in cases(args.folder) if case[0] in args.only):
             path.write_text(
                 "".join(json.dumps({"summary": a, "document": b, "reference": b}) + "\n" for a, b in pairs)
             )
-            found = cells(feature, "cs" if "Czech" in name else "en", path)
+            found = cells(feature, "cs" if "Czech" in name else "en", path, bf16)
             print("|", " | ".join([feature, name, *found]), "|", flush=True)
     return None
 

@@ -28,15 +28,14 @@ def main():
     print(f"{common.hardware(default_device().type)}, {len(rows)} rows")
     for label, (name, options) in SCORERS.items():
         (exact, slow), (found, quick) = (scored(name, options, dtype, rows) for dtype in ("float32", "bfloat16"))
-        changed = np.not_equal(exact.get("supported", 0), found.get("supported", 0)).sum()
-        print(
-            f"{label}: {slow / len(rows):.2f} and {quick / len(rows):.2f} s a row, "
-            f"Spearman {spearmanr(exact[name], found[name]).statistic:.4f}, "
-            f"largest difference {np.abs(np.subtract(exact[name], found[name])).max():.4f}"
-            + f", {changed} verdicts changed"
-            * ("supported" in exact),
-            flush=True,
-        )
+        figures = [
+            f"{slow / len(rows):.2f} and {quick / len(rows):.2f} s a row",
+            f"Spearman {spearmanr(exact[name], found[name]).statistic:.4f}",
+            f"largest difference {np.abs(np.subtract(exact[name], found[name])).max():.4f}",
+        ]
+        if "supported" in exact:
+            figures.append(f"{np.not_equal(exact['supported'], found['supported']).sum()} verdicts changed")
+        print(f"{label}:", ", ".join(figures), flush=True)
 
 
 if __name__ == "__main__":

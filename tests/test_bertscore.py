@@ -65,6 +65,17 @@ def test_one_pass_gives_every_layer_and_upper_layers_are_not_loaded(encoder_dir,
             assert len(layers) == layer
 
 
+def test_bf16_leaves_the_sums_in_fp32(encoder_dir, mbart_dir, texts):
+    for folder in (encoder_dir, mbart_dir):
+        exact, mixed = (get_scorer("bertsource", model_type=folder, dtype=dtype) for dtype in ("float32", "bfloat16"))
+        seen = {torch.nn.Linear: set(), torch.nn.LayerNorm: set()}
+        for module in mixed._encoder.model.modules():
+            if (dtypes := seen.get(type(module))) is not None:
+                module.register_forward_hook(lambda _, __, output, dtypes=dtypes: dtypes.add(output.dtype))
+        assert mixed(*texts) == pytest.approx(exact(*texts), abs=0.05)
+        assert seen == {torch.nn.Linear: {torch.bfloat16}, torch.nn.LayerNorm: {torch.float32}}
+
+
 def test_rescaling(encoder_dir, texts):
     raw = get_scorer("bertsource", model_type=encoder_dir)(*texts)
     rescaled = get_scorer("bertsource", model_type=encoder_dir, rescale_with_baseline=0.75)(*texts)

@@ -53,17 +53,18 @@ class ScorerMetric(evaluate.Metric):
 
     def compute(self, *, predictions: Any = None, references: Any = None, sources: Any = None, **options: Any) -> Any:
         """Scores these rows and any added before. `combine` hands each module both sources and references."""
-        self._scorer_for(options)  # a wrong option must neither lose added rows nor leave new ones behind
+        scorer = self._scorer_for(options)  # a wrong option must neither lose added rows nor leave new ones behind
         if any(texts is not None for texts in (predictions, references, sources)):
             rows = self._checked(predictions, references, sources)
             if self.writer is None and self.num_process == 1:  # `evaluate` would send them through a file and a lock
-                return self._compute(**rows, **options)
+                return self._scores(scorer, rows | options)
             super().add_batch(**rows)
         return super().compute(**options)
 
-    def _scorer_for(self, options: dict[str, Any]) -> Scorer:
-        options = {name: value for name, value in options.items() if name != "use_aggregator"}
-        if "lang" not in scorer_options(self.scorer_name) or options.get("lang") is None:
+    def _scorer_for(self, given: dict[str, Any]) -> Scorer:
+        others = "predictions", self.against, "use_aggregator"
+        options = {name: value for name, value in given.items() if name not in others}
+        if options.get("lang") is None or "lang" not in scorer_options(self.scorer_name):
             options.pop("lang", None)  # every module takes it, and some are the same in every language
         key = {name: value if isinstance(value, Hashable) else id(value) for name, value in options.items()}
         key["revisions"] = tuple(map(local_revision, options.values()))
@@ -71,10 +72,11 @@ class ScorerMetric(evaluate.Metric):
             self._scorer = key, get_scorer(self.scorer_name, **options), options  # which keeps those ids taken
         return self._scorer[1]
 
-    def _compute(self, predictions: list[str], use_aggregator: bool = True, **options: Any) -> dict[str, Any]:
-        if not predictions:
+    def _compute(self, **given: Any) -> dict[str, Any]:
+        return self._scores(self._scorer_for(given), given)
+
+    def _scores(self, scorer: Scorer, given: dict[str, Any]) -> dict[str, Any]:
+        if not given["predictions"]:
             raise InputError("`predictions` is empty.")
-        targets = options.pop(self.against)
-        scorer = self._scorer_for(options)
-        scores = scorer.score(predictions, **{self.against: targets})
-        return {key: fmean(values) if use_aggregator else values for key, values in scores.items()}
+        scores = scorer.score(given["predictions"], **{self.against: given[self.against]})
+        return {key: fmean(values) for key, values in scores.items()} if given.get("use_aggregator", True) else scores

@@ -33,16 +33,24 @@ def _is_default(name: str) -> bool:
     return name in (DEFAULT_MODEL, "xlm-roberta-large")
 
 
-def _load_lower_layers(name: str, layers: int | None, **options: Any) -> Any:
-    """The encoder up to `layers`; those above are never loaded."""
+def _load_lower_layers(name: str, layers: int | None, dtype: torch.dtype) -> Any:
+    """The encoder up to `layers`; those above are never loaded.
+
+    Scores lie so close together that sums in bf16 would reorder them, so only the linear layers get that dtype.
+    """
     config = load(AutoConfig, name)
     if layers is None:
         layers = DEFAULT_LAYER if _is_default(name) else config.num_hidden_layers
     if not 0 <= layers <= config.num_hidden_layers:
         raise InputError(f"`num_layers` is {layers}, but {name} has {config.num_hidden_layers} layers.")
     config.num_hidden_layers = layers
-    model = load_trained(AutoModel, name, config=config, **options)
-    return model.get_encoder() if config.is_encoder_decoder else model
+    mixed = dtype == torch.bfloat16
+    model = load_trained(AutoModel, name, config=config, dtype=torch.float32 if mixed else dtype)
+    model = model.get_encoder() if config.is_encoder_decoder else model
+    for module in model.modules():
+        if mixed and isinstance(module, torch.nn.Linear):
+            module.to(dtype)
+    return model
 
 
 class _Embedded(NamedTuple):
@@ -144,7 +152,9 @@ class BertScore(ModelScorer):
         rows = [{"input_ids": ids, "attention_mask": [1] * len(ids)} for text in windows for ids in text]
 
         def unit_vectors(**inputs: Tensor) -> Sequence[Tensor]:
-            return functional.normalize(torch.stack(list(self._states(**inputs)), 1).float(), dim=3).unbind()
+            with torch.autocast(self._device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16):
+                layers = [each.float() for each in self._states(**inputs)]
+            return functional.normalize(torch.stack(layers, 1), dim=3).unbind()
 
         states, embedded = iter(encoder.run(rows, unit_vectors)), []
         for text, (_, special) in zip(windows, pairs, strict=True):
