@@ -7,7 +7,7 @@ from datasets import Dataset
 from scipy import stats
 
 from hf_factsum import FactChecker, InputError, InputFormat, Summarizer, compare, read_dataset
-from hf_factsum.analysis.annotations import agreement
+from hf_factsum.analysis.annotations import agreement, blinded_pairs
 from hf_factsum.analysis.table import paired_changes
 from hf_factsum.cli.main import main
 from hf_factsum.runner.verdict import verdict
@@ -85,9 +85,41 @@ def test_lists_and_files_are_matched_to_their_documents(tmp_path):
     for systems, message in (
         ({"few": ["Ann won."]}, "2 documents but 1"),
         ({"x": by_text.select([0])}, "0 summaries for the document of row 0"),
+        ({"x": Dataset.from_dict({"id": ["a", "b"], "text": ["C", "D"], "summary": ["c", "d"]})}, "column 'text'"),
+        ({"x": Dataset.from_dict({"prediction": ["c", "d"]})}, "FILE:COLUMN"),
     ):
         with pytest.raises(InputError, match=message):
             compare(data, systems, judge=has_ann)
+
+
+def test_the_inputs_encoding_does_not_garble_json(tmp_path):
+    data = Dataset.from_dict({"document": ["Anna běžela."]})
+    (tmp_path / "a.jsonl").write_text('{"summary": "Anna běžela."}', encoding="utf-8")
+    (tmp_path / "b.csv").write_text("summary\nAnna běžela.", encoding="cp1250")
+    result = compare(data, {name: tmp_path / name for name in ("a.jsonl", "b.csv")}, judge=has_ann, encoding="cp1250")
+    assert list(result.summaries.values()) == [["Anna běžela."]] * 2
+
+
+def test_the_judge_the_page_and_annotators_all_get_the_headline():
+    data = Dataset.from_dict({"headline": ["Zora is first"], "document": ["She won."], "summary": ["She did."]})
+    result = compare(data, {"a": ["Zora won."], "b": ["She did."]}, judge=has_ann)
+    assert result.measures["a"]["supported_details"] == [1] and "Zora is first\nShe won." in result.html()
+    assert {pair["text"].partition("DOCUMENT")[2] for pair in blinded_pairs(result.rows())} == {
+        "\nZora is first\nShe won."
+    }
+    assert result.table.note == "The summaries of b are the references."
+
+
+def test_a_users_scorer_keeps_its_file_and_replaces_no_measure(tmp_path, capsys, nli_dir):
+    (rows := tmp_path / "rows.csv").write_text("document\nAnn won. Bo lost.")
+    (own := tmp_path / "own.py").write_text("def words(summaries, *_):\n    return [0.25] * len(summaries)")
+    command = ["compare", str(rows), "lead-1", "--judge", nli_dir, "--lang", "en", "--metric", f"{own}:words"]
+    assert main([*command, "--html", str(own)]) == 2 and own.read_text().startswith("def")
+    assert main([*command[:3], str(tmp_path / "missing.txt"), *command[3:]]) == 2
+    assert "No such file" in capsys.readouterr().err
+    assert not main([*command, "--json"])
+    means = json.loads(capsys.readouterr().out)["means"]["lead-1"]
+    assert (means["words"], means["words_1"]) == (2, 0.25)
 
 
 def test_a_checkpoints_own_decoding_does_not_count(tmp_path, data, model, model_dir, tokenizer, nli_dir):

@@ -63,6 +63,7 @@ def test_parquet_and_saved_folders(tmp_path):
         ("a.csv", table(";").encode("cp1250"), "line 2: this is not UTF-8 .* `encoding`"),
         ("a.csv", b"Summaries, May;;\r\ndocument;summary;id\r\na;b;c", "line 2: 3 cells .* title above the header"),
         ("a.csv", b'\nTitle\n\n"doc\nument",summary\n', "line 4: 2 cells .* title above the header"),
+        ("a.csv", b"Summaries, March 2024\n\nText,Summary\na,b", "line 3 looks like the header.* above it .line 1"),
         ("a.jsonl", b'{"a": "x"}\n\n{"a": "cut \\ud83d"}', "line 3: cannot keep 'a'"),
         ("a.jsonl", b'{"a": "x"}\n{"a": ["x"]}', "line 2: cannot keep 'a'"),
         ("a.json", b'[{"a": [1]}, {"a": {"b": 1}}]', "item 2: cannot keep 'a'"),
@@ -106,3 +107,13 @@ def test_a_column_has_one_type_however_far_apart_its_kinds_stand(tmp_path):
     (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
     data = read_dataset(tmp_path / "rows.jsonl")
     assert (data[0], data[-1]) == ({"summary": "2024", "score": 1.0, "tags": [], "late": None}, rows[-1])
+
+
+def test_a_number_among_texts_keeps_its_digits(tmp_path):
+    (tmp_path / "rows.jsonl").write_text('{"id": 1.10, "a": 1e3, "b": [0.50]}\n{"id": "x", "a": 2.50, "b": []}')
+    assert read_dataset(tmp_path / "rows.jsonl")[:] == {"id": ["1.10", "x"], "a": [1000, 2.5], "b": [[0.5], []]}
+
+
+def test_one_usual_name_among_the_values_is_no_header(tmp_path):
+    (tmp_path / "rows.csv").write_text("kind,form,body\narticle,text,Ann won.")
+    assert read_dataset(tmp_path / "rows.csv")[:] == {"kind": ["article"], "form": ["text"], "body": ["Ann won."]}

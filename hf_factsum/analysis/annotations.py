@@ -24,6 +24,7 @@ from hf_factsum.data.columns import (
     dataset_columns,
     require_free,
     require_text,
+    whole_sources,
 )
 from hf_factsum.data.reading import read_dataset
 from hf_factsum.data.steps import stable_hash
@@ -40,10 +41,12 @@ Marks = dict[str, list[str]]  # one annotator's labels, by the pair's text
 
 def _texts(rows: Dataset) -> list[str]:
     """What an annotator reads. It is also what the labels are matched by, so no key file can be lost or peeked at."""
-    columns = dataset_columns(rows, (DOCUMENT, SUMMARY))
+    columns = dataset_columns(rows, ())
     for role in (DOCUMENT, SUMMARY):
+        if role not in columns:
+            raise InputError(f"The input has no column `{role}`, only {rows.column_names}. Rename one.")
         require_text(rows, columns[role], optional=role == SUMMARY)
-    pairs = zip(column_values(rows, columns[DOCUMENT]), column_values(rows, columns[SUMMARY]), strict=True)
+    pairs = zip(whole_sources(rows, columns), column_values(rows, columns[SUMMARY]), strict=True)
     # One sentence a line would tell some systems from others.
     return [f"SUMMARY\n{plain(summary or '')}\n\nDOCUMENT\n{document.strip()}" for document, summary in pairs]
 

@@ -19,6 +19,7 @@ from hf_factsum.errors import InputError, unknown
 from hf_factsum.scorers.base import Scorer
 from hf_factsum.scorers.checker import FactChecker, Verdict
 from hf_factsum.scorers.registry import ScorerLike
+from hf_factsum.scorers.texts import REFERENCES
 from hf_factsum.text.language import check_language
 from hf_factsum.uploads import public_name
 
@@ -79,7 +80,7 @@ def compare(
         metrics: Scorers for the table. Default: ROUGE, where there are references.
         judge: The scorer that says what is unsupported: by its key `supported`, or else under 0.5.
         note: Goes above the table.
-        encoding: That of the files among the systems, if it is not UTF-8.
+        encoding: That of the files among the systems, if it is not UTF-8. JSON among them is always UTF-8.
         decoding: `max_source_tokens` and options for `generate`, for every model that is given by name.
     """
     systems = dict(systems) if isinstance(systems, Mapping) else {str(each): each for each in systems}
@@ -104,9 +105,12 @@ def compare(
         name: sources.written_summaries(systems[name], data, decoding, lang, cache_dir) if texts is None else texts
         for name, texts in given.items()
     }
-    if any(name.startswith(sources.GUARDED) for name in named):
+    if any(map(sources.is_guarded, systems.values())):
         own = " It is the judge too, which flatters it." * (type(judge) is FactChecker and not judge.model)
         note = f"{note} A guarded system has its own search, and the fact checker picks from it.{own}".strip()
+    if any(REFERENCES in scorer.needs for scorer in scorers):
+        for name in (name for name, texts in summaries.items() if texts == data[REFERENCE][:]):
+            note = f"{note} The summaries of {name} are the references.".strip()
 
     verdicts, measures = measure_systems(data, summaries, judge, scorers, lang, cache_dir)
     documents = data[DOCUMENT][:]

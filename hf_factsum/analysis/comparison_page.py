@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from hf_factsum.analysis.measures import shown
 from hf_factsum.analysis.table import Table
 from hf_factsum.analysis.verdicts import render
+from hf_factsum.text.words import under_headline
 
 _SHOWN_ROWS = 200
 _NO_CURVES = ("step", "epoch", "grad_norm", "learning_rate", "runtime", "per_second", "flos", "_time", "train_loss")
@@ -21,7 +22,8 @@ def comparison_page(comparison: Any, logs: Sequence[Sequence[Mapping[str, float]
     with rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
         plot, curves = _against_copying(comparison.table), [image for log in logs if (image := _curves(log))]
     rows = comparison.data.select(range(min(len(comparison.data), _SHOWN_ROWS)))
-    return render("comparison.html", **vars(comparison), rows=rows, plot=plot, curves=curves, shown=shown)
+    helpers = {"shown": shown, "under_headline": under_headline}
+    return render("comparison.html", **vars(comparison), rows=rows, plot=plot, curves=curves, **helpers)
 
 
 def _against_copying(table: Table) -> str:

@@ -7,7 +7,15 @@ import pyarrow as pa
 from datasets import Dataset
 
 from hf_factsum.analysis.checking import check_dataset
-from hf_factsum.data.columns import DOCUMENT, HEADLINE, REFERENCE, SUMMARY, column_values, has_text
+from hf_factsum.data.columns import (
+    DOCUMENT,
+    REFERENCE,
+    SUMMARY,
+    column_values,
+    dataset_columns,
+    has_text,
+    whole_sources,
+)
 from hf_factsum.data.steps import Columns
 from hf_factsum.data.tables import with_columns
 from hf_factsum.errors import InputError
@@ -18,7 +26,6 @@ from hf_factsum.scorers.registry import ScorerLike, get_scorer
 from hf_factsum.scorers.rouge import Rouge
 from hf_factsum.scorers.surface import Surface
 from hf_factsum.scorers.texts import REFERENCES
-from hf_factsum.seq2seq.input_format import InputFormat
 from hf_factsum.text.details import Details
 from hf_factsum.text.language import detect_language
 
@@ -52,24 +59,24 @@ def measure_systems(
     lang: str | None,
     cache_dir: Any,
 ) -> tuple[dict[str, list[Verdict]], dict[str, Columns]]:
-    documents = list(column_values(data, DOCUMENT))
-    if HEADLINE in data.column_names:  # a model may have read it
-        documents = list(map(InputFormat(headline=True).source_text, documents, column_values(data, HEADLINE)))
+    documents = whole_sources(data, dataset_columns(data))
+    surfaces: dict[str, Columns] = {name: {} for name in summaries}
+    for row, document in enumerate(documents):
+        surface = Surface(document, lang)
+        for name, texts in summaries.items():
+            for key, value in surface.measure(texts[row]).items():
+                surfaces[name].setdefault(key, []).append(value)
     judged = with_columns(data, pa.table({DOCUMENT: pa.array(documents, pa.large_string())}))
     verdicts, measures, referenced = {}, {}, _referenced(data)
     for name, texts in summaries.items():
         rows = with_columns(judged, pa.table({SUMMARY: pa.array(texts, pa.large_string())}))
         verdicts[name] = _verdicts(rows, judge, lang, cache_dir)
-        measures[name] = {
+        own = {
             "unsupported": [float(not each.supported) for each in verdicts[name]],
             "judge": [each.score for each in verdicts[name]],
-            **dict(_scores(rows, scorers, referenced, cache_dir)),
         }
-    for row, document in enumerate(documents):
-        surface = Surface(document, lang)
-        for name, texts in summaries.items():
-            for key, value in surface.measure(texts[row]).items():
-                measures[name].setdefault(key, []).append(value)
+        scores = _scores(rows, scorers, referenced, {*own, *surfaces[name]}, cache_dir)
+        measures[name] = own | dict(scores) | surfaces[name]
     return verdicts, measures
 
 
@@ -85,10 +92,9 @@ def _verdicts(rows: Dataset, judge: Scorer, lang: str | None, cache_dir: Any) ->
 
 
 def _scores(
-    rows: Dataset, scorers: list[Scorer], referenced: list[int], cache_dir: Any
+    rows: Dataset, scorers: list[Scorer], referenced: list[int], taken: set[str], cache_dir: Any
 ) -> Iterator[tuple[str, list[Any]]]:
     """None for a row that lacks the reference that its scorer needs. A key that is taken gets its scorer's number."""
-    taken = {"unsupported", "judge"}
     for number, scorer in enumerate(scorers, 1):
         places = referenced if REFERENCES in scorer.needs else range(len(rows))
         references = REFERENCE if referenced else None

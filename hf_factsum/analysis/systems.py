@@ -17,7 +17,7 @@ from hf_factsum.data.columns import (
     dataset_columns,
     require_text,
 )
-from hf_factsum.data.formats import FORMATS, file_format, read_lines
+from hf_factsum.data.formats import FORMATS, TEXT, file_format, read_lines
 from hf_factsum.data.reading import read_dataset
 from hf_factsum.errors import InputError, about
 from hf_factsum.extractive.baselines import baseline
@@ -59,7 +59,7 @@ def summary_file(system: Any) -> tuple[str, str | None] | None:
     path, _, column = str(system).rpartition(":")
     if file_format(Path(path)) in FORMATS:
         return path, column
-    return (str(system), None) if Path(system).is_file() or file_format(Path(system)) in FORMATS else None
+    return (str(system), None) if Path(system).is_file() or file_format(Path(system)) in FORMATS + TEXT else None
 
 
 def given_summaries(name: str, system: Any, data: Dataset, uncut_rows: int, encoding: str | None) -> list[str] | None:
@@ -67,6 +67,8 @@ def given_summaries(name: str, system: Any, data: Dataset, uncut_rows: int, enco
     column = None
     if file := summary_file(system):
         path, column = Path(file[0]), file[1]
+        if file_format(path).startswith(".json"):  # as `summarize` writes it, whatever its input was in
+            encoding = None
         system = read_dataset(path, encoding=encoding) if file_format(path) in FORMATS else read_lines(path, encoding)
     with about(f"The system {name!r}"):
         if isinstance(system, Dataset):
@@ -83,7 +85,9 @@ def given_summaries(name: str, system: Any, data: Dataset, uncut_rows: int, enco
 
 def _matched(rows: Dataset, data: Dataset, column: str | None) -> Sequence[str | None]:
     """By document, or else by id, or else by place."""
-    columns = dataset_columns(rows, (SUMMARY,), summary=column)
+    columns = dataset_columns(rows, (), summary=column)
+    if SUMMARY not in columns:
+        raise InputError(f"It has no column `{SUMMARY}`. Name one of {rows.column_names}, as FILE:COLUMN.")
     require_text(rows, columns[SUMMARY], optional=True)
     summaries, problem = list(column_values(rows, columns[SUMMARY])), ""
     for own, role in ((columns.get(DOCUMENT), DOCUMENT), (column_called(rows.column_names, ID), ID)):
@@ -98,11 +102,24 @@ def _matched(rows: Dataset, data: Dataset, column: str | None) -> Sequence[str |
         counts = [len(found.get(key, ())) for key in wanted]
         if set(counts) == {1}:
             return [next(iter(found[key])) for key in wanted]
+        if role == DOCUMENT and 0 in counts:  # two files may number different documents alike
+            raise InputError(
+                f"It has 0 summaries for the document of row {counts.index(0)}. If its documents are the same ones "
+                f"in another form, remove its column {own!r} to match by id or place."
+            )
         row = next(row for row, count in enumerate(counts) if count != 1)
         problem = problem or f"It has {counts[row]} summaries for the {role} of row {row}, and needs one."
     if problem:
         raise InputError(problem)
     return summaries
+
+
+def is_guarded(system: Any) -> bool:
+    return (
+        bool(system.guard)
+        if isinstance(system, Summarizer)
+        else isinstance(system, str) and system.startswith(GUARDED)
+    )
 
 
 def picks_sentences(name: str) -> bool:

@@ -16,6 +16,7 @@ from hf_factsum.data.files import write_text
 from hf_factsum.data.writing import check_outputs, check_rows_file, write_dataset
 from hf_factsum.errors import InputError, about
 from hf_factsum.scorers.checker import FactChecker
+from hf_factsum.scorers.registry import scorer_file
 from hf_factsum.settings import parse_setting
 
 _COLUMN = "column:"
@@ -27,9 +28,8 @@ def main(args: Namespace) -> int:
         columns = dataset_columns(data, document=args.document_column, summary=args.summary_column)
         require_text(data, columns[DOCUMENT])
     systems = _systems(args.systems, data)
-    check_outputs(
-        [args.output, args.html], [args.input, *(file[0] for each in systems.values() if (file := summary_file(each)))]
-    )
+    files = filter(None, [*map(summary_file, systems.values()), *map(scorer_file, args.metric)])
+    check_outputs([args.output, args.html], [args.input, *(path for path, _ in files)])
     check_rows_file(
         args.output, data.select_columns([columns[DOCUMENT]]).take(min(len(data), max(1, args.rows or len(data))))
     )

@@ -8,7 +8,7 @@ from datasets import Dataset
 
 from hf_factsum.errors import InputError, unknown
 from hf_factsum.text.limit import MOST_CHARACTERS, require_size
-from hf_factsum.text.words import plain
+from hf_factsum.text.words import plain, under_headline
 
 DOCUMENT, SUMMARY, HEADLINE = "document", "summary", "headline"
 REFERENCE = "reference"  # where `summary` is what gets scored
@@ -26,6 +26,12 @@ _USUAL_NAMES = {
 
 def is_usual_name(name: str) -> bool:
     return any(name.strip().lower() in usual for usual in _USUAL_NAMES.values())
+
+
+def is_usual_header(cells: Sequence[str]) -> bool:
+    """One such name alone may be a row's value, as in a column of kinds that says "article"."""
+    names = {cell.strip().lower() for cell in cells}
+    return sum(not names.isdisjoint(usual) for usual in _USUAL_NAMES.values()) > 1
 
 
 def column_called(names: Sequence[str], name: str) -> str | None:
@@ -84,6 +90,12 @@ def column_values(data: Dataset, name: str) -> Iterator[Any]:
 
 def has_text(value: Any) -> bool:
     return isinstance(value, str) and bool(value.strip())
+
+
+def whole_sources(data: Dataset, columns: Mapping[str, str]) -> list[str]:
+    """Each document under any headline, which a model may have read."""
+    headlines = column_values(data, columns[HEADLINE]) if HEADLINE in columns else repeat(None)
+    return list(map(under_headline, column_values(data, columns[DOCUMENT]), headlines))
 
 
 def references(data: Dataset) -> list[str | None]:

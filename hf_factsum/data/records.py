@@ -12,18 +12,30 @@ from pathlib import Path
 from typing import IO, Any
 from zipfile import BadZipFile
 
-from hf_factsum.data.columns import is_usual_name
+from hf_factsum.data.columns import is_usual_header, is_usual_name
 from hf_factsum.data.formats import FORMULA, file_format
 from hf_factsum.errors import InputError
 
 # Such as "line 3", and the values by column. An empty row of a spreadsheet has None.
 Record = tuple[str, dict[str, Any] | None]
 _MAX_CELL = 2**31 - 1  # the csv module's own limit would refuse a long document
-# NaN is how pandas and `json.dumps` write a missing value.
-_JSON = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else float(name))
+_TITLE_LINES = 10
 _ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")  # how a workbook stores a control character
 _BY_ROWS = "The file must hold one object a line, or one list of objects (in pandas, orient='records')."
 _DEFAULT_SPLITS = ("train", "validation")  # asked for by commands and recipes, not by the user
+
+
+class Literal(float):
+    """A JSON number that remembers how it was written, in case its column is text: 3.10 is not 3.1."""
+
+    __slots__ = ("text",)
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+# NaN is how pandas and `json.dumps` write a missing value.
+_JSON = json.JSONDecoder(parse_float=Literal, parse_constant=lambda name: None if name == "NaN" else float(name))
 
 
 def json_records(path: Path, file: IO[str]) -> Iterator[Record]:
@@ -134,13 +146,16 @@ def _under_header(path: Path, lines: Iterable[tuple[str, list[str]]], shortened:
         raise InputError(f"{path}, {top}: two columns are called {repeated[0]!r}. Rename one.")
     stand_ins = (name for name in map("unnamed_{}".format, count(1)) if name not in header)
     names = [name or next(stand_ins) for name in header]
-    for place, cells in lines:
+    doubtful = 0 if any(map(is_usual_name, header)) else _TITLE_LINES
+    for seen, (place, cells) in enumerate(lines):
         filled = [number for number, cell in enumerate(cells) if cell.strip()]
         if filled and filled[-1] >= (len(header) if any(header[1:]) else 1):
             raise InputError(
                 f"{path}, {place}: {filled[-1] + 1} cells under {sum(map(bool, header))} column names ({top}). "
                 "Remove any title above the header, name every column, and quote any text that holds the separator."
             )
+        if seen < doubtful and is_usual_header(cells):
+            raise InputError(f"{path}, {place} looks like the header. Remove the title above it ({top}).")
         if filled and any(header[len(cells) :]):
             shortened.append(place)
         row = {name: cell for name, given, cell in zip(names, header, cells, strict=False) if given or cell.strip()}

@@ -12,7 +12,7 @@ from hf_factsum.errors import InputError
 from hf_factsum.seq2seq.models import base_model, max_positions
 from hf_factsum.seq2seq.offsets import piece_offsets
 from hf_factsum.seq2seq.signal import signal_ending, signal_text
-from hf_factsum.text.words import tidy, tidy_places
+from hf_factsum.text.words import tidy, tidy_places, under_headline
 
 SAVED_AS = "hf_factsum"
 _USUAL_SOURCE, _USUAL_TARGET = 1024, 128
@@ -96,7 +96,7 @@ class InputFormat:
         return result
 
     def source_text(self, document: str, headline: str | None = None) -> str:
-        return f"{headline}\n{document}" if self.headline and headline else document
+        return under_headline(document, headline) if self.headline else document
 
     def encode_sources(self, tokenizer: Any, texts: Sequence[str]) -> list[Source]:
         """Cuts each text at the limit, and says how much of it the model sees."""

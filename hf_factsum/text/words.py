@@ -65,3 +65,7 @@ def plain(text: str) -> str:
 
 def ngrams(tokens: Sequence[str], size: int) -> Counter[tuple[str, ...]]:
     return Counter(zip(*(tokens[start:] for start in range(size)), strict=False))
+
+
+def under_headline(document: str, headline: str | None) -> str:
+    return f"{headline}\n{document}" if headline else document
