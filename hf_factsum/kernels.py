@@ -18,15 +18,17 @@ _ONEDNN_ROWS, _ONEDNN_WEIGHTS = range(5, 32), 2**18
 _MAX_SCORES = 0 if torch.cpu._is_amx_tile_supported() else 2**24  # only with AMX is the fused kernel fast in bf16
 
 
-def fast_kernels(device: torch.device) -> AbstractContextManager[Any]:
-    return _Kernels() if device.type == "cpu" and not torch.is_grad_enabled() else nullcontext()
+def fast_kernels(device: torch.device, precise: bool = False) -> AbstractContextManager[Any]:
+    """`precise` keeps the fused attention, whose scores are fp32 even in a bf16 model."""
+    return _Kernels(precise) if device.type == "cpu" and not torch.is_grad_enabled() else nullcontext()
 
 
 class _Kernels(TorchFunctionMode):
     """A mode reaches the layers inside adapters and stock blocks without changing any module."""
 
-    def __init__(self) -> None:
+    def __init__(self, precise: bool) -> None:
         super().__init__()
+        self._precise = precise
         self._cast = cache(lambda weight: weight.to(torch.get_autocast_dtype("cpu")))
 
     def __torch_function__(
@@ -35,7 +37,7 @@ class _Kernels(TorchFunctionMode):
         result, kwargs = None, kwargs or {}
         if func is functional.linear:
             result = self._linear(*args, **kwargs)
-        elif func is functional.scaled_dot_product_attention:
+        elif func is functional.scaled_dot_product_attention and not self._precise:
             result = _attention(*args, **kwargs)
         return func(*args, **kwargs) if result is None else result
 

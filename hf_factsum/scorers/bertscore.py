@@ -156,7 +156,7 @@ class BertScore(ModelScorer):
                 layers = [each.float() for each in self._states(**inputs)]
             return functional.normalize(torch.stack(layers, 1), dim=3).unbind()
 
-        states, embedded = iter(encoder.run(rows, unit_vectors)), []
+        states, embedded = iter(encoder.run(rows, unit_vectors, precise=True)), []
         for text, (_, special) in zip(windows, pairs, strict=True):
             vectors = torch.cat([next(states)[:, : len(ids)] for ids in text], 1)
             weights = vectors.new_tensor([self._weight(token) for ids in text for token in ids])

@@ -80,7 +80,9 @@ class Encoder:
         return fingerprint(self.model, self.tokenizer)
 
     @torch.inference_mode()
-    def run(self, rows: Sequence[Mapping[str, list[int]]], forward: Callable[..., Sequence[Result]]) -> list[Result]:
+    def run(
+        self, rows: Sequence[Mapping[str, list[int]]], forward: Callable[..., Sequence[Result]], precise: bool = False
+    ) -> list[Result]:
         """Runs tokenized `rows` in batches of similar length. `forward` gives a result for each row of one."""
         device = self.model.device
 
@@ -90,7 +92,7 @@ class Encoder:
 
         def run_batch(batch: list[int]) -> Sequence[Result]:
             # A trainer's mixed precision must not change scores.
-            with torch.autocast(device.type, enabled=False), fast_kernels(device):
+            with torch.autocast(device.type, enabled=False), fast_kernels(device, precise):
                 return forward(**{name: padded(batch, name) for name in rows[0]})
 
         lengths, padding = [len(row["input_ids"]) for row in rows], _CPU_PADDING if device.type == "cpu" else inf
