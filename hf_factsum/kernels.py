@@ -1,5 +1,6 @@
 """Faster linear layers and attention than torch picks on a processor, for work without gradients."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -16,6 +17,11 @@ _THIN_ROWS, _FEW_ROWS = range(2, 257), range(2, 5)
 # BLAS is slow on a number of rows that does not fill its tiles, and oneDNN is slow to start.
 _ONEDNN_ROWS, _ONEDNN_WEIGHTS = range(5, 32), 2**18
 _MAX_SCORES = 0 if torch.cpu._is_amx_tile_supported() else 2**24  # only with AMX is the fused kernel fast in bf16
+
+# oneDNN and torch's wrapper each keep the kernels of 1,024 shapes, and texts of all lengths fill them with most of
+# a GiB. Both read this at their first use. The layers of one pass share far fewer shapes.
+for _name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_name, "64")
 
 
 def fast_kernels(device: torch.device, precise: bool = False) -> AbstractContextManager[Any]:

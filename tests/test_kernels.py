@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 from torch.nn import functional
@@ -32,6 +36,29 @@ def test_attention_in_bf16_is_close_to_the_usual_one(options, monkeypatch):
     expected = functional.scaled_dot_product_attention(*inputs.float(), **options)
     torch.testing.assert_close(found[:, :, :-1].float(), expected[:, :, :-1], atol=0.03, rtol=0)
     assert found.isfinite().all()
+
+
+def test_precise_attention_is_the_usual_one(monkeypatch):
+    monkeypatch.setattr(kernels, "_MAX_SCORES", 2**24)
+    inputs = torch.randn(3, 2, 4, 7, 16).bfloat16()
+    with torch.no_grad(), kernels.fast_kernels(CPU, precise=True):
+        found = functional.scaled_dot_product_attention(*inputs)
+    assert torch.equal(found, functional.scaled_dot_product_attention(*inputs))
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs torch with oneDNN")
+def test_kernels_of_old_shapes_are_dropped():
+    code = """
+import torch
+from hf_factsum import kernels
+for rows in (*range(2, 200), 2):
+    print("NEXT", flush=True)
+    kernels._onednn(torch.ones(rows, 8), torch.ones(8, 8))
+"""
+    env = {name: value for name, value in os.environ.items() if not name.endswith("CACHE_CAPACITY")}
+    env["ONEDNN_VERBOSE"] = "profile_create"
+    output = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True, check=True).stdout
+    assert "create:cache_miss" in output.rpartition("NEXT")[2]
 
 
 def test_frozen_weights_give_what_autocast_gives():
