@@ -5,7 +5,6 @@
 
 import argparse
 import json
-import resource
 import sys
 import threading
 import time
@@ -63,14 +62,18 @@ def write_rows(path, count):
             file.write(json.dumps(row) + "\n")
 
 
+def kibibytes(field):
+    status = Path("/proc/self/status").read_text().split()
+    return int(status[status.index(f"{field}:") + 1])
+
+
 def measure(name, path):
     """Seconds, the peak of all resident memory, and the peak without mapped files, which the system can drop."""
     own = [0]
 
     def watch():
         while True:
-            status = Path("/proc/self/status").read_text().split()
-            own[0] = max(own[0], int(status[status.index("RssAnon:") + 1]))
+            own[0] = max(own[0], kibibytes("RssAnon"))
             time.sleep(0.05)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -78,7 +81,8 @@ def measure(name, path):
     step(data.select(range(64)), None)  # loads what it needs
     with TemporaryDirectory() as cache:
         _, seconds = timed(lambda: step(data, cache), "cpu")
-    print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, own[0] / 1024]))
+    # `getrusage` would start from the parent's peak.
+    print(json.dumps([seconds, kibibytes("VmHWM") / 1024, own[0] / 1024]))
 
 
 def main():
