@@ -109,8 +109,10 @@ def compare(
         own = " It is the judge too, which flatters it." * (type(judge) is FactChecker and not judge.model)
         note = f"{note} A guarded system has its own search, and the fact checker picks from it.{own}".strip()
     if any(REFERENCES in scorer.needs for scorer in scorers):
-        for name in (name for name, texts in summaries.items() if texts == data[REFERENCE][:]):
-            note = f"{note} The summaries of {name} are the references.".strip()
+        references = data[REFERENCE][:]
+        for name, texts in summaries.items():
+            if texts == references:
+                note = f"{note} The summaries of {name} are the references.".strip()
 
     verdicts, measures = measure_systems(data, summaries, judge, scorers, lang, cache_dir)
     documents = data[DOCUMENT][:]

@@ -115,11 +115,9 @@ def _matched(rows: Dataset, data: Dataset, column: str | None) -> Sequence[str |
 
 
 def is_guarded(system: Any) -> bool:
-    return (
-        bool(system.guard)
-        if isinstance(system, Summarizer)
-        else isinstance(system, str) and system.startswith(GUARDED)
-    )
+    if isinstance(system, Summarizer):
+        return bool(system.guard)
+    return isinstance(system, str | Path) and str(system).startswith(GUARDED)
 
 
 def picks_sentences(name: str) -> bool:
@@ -134,7 +132,7 @@ def written_summaries(
     if not isinstance(system, Summarizer):
         name, options = str(system), _NEUTRAL | dict(decoding)
         options |= {"input_format": InputFormat(max_source_tokens=options.pop("max_source_tokens")), "in_parts": False}
-        if guard := name.startswith(GUARDED):
+        if guard := is_guarded(system):
             options.pop("num_beams")  # the guard has a search of its own
         else:
             options = {"num_beam_groups": 1, "diversity_penalty": 0.0} | options

@@ -16,7 +16,7 @@ from pyarrow import parquet
 
 from hf_factsum.data.columns import DOCUMENT, ID
 from hf_factsum.data.formats import FORMATS, TEXT, decoding, file_format, opened, read_text
-from hf_factsum.data.records import Literal, Record, csv_records, json_records, sheet_records
+from hf_factsum.data.records import Record, WrittenFloat, csv_records, json_records, sheet_records
 from hf_factsum.data.tables import as_dataset, collected
 from hf_factsum.errors import InputError, unknown
 from hf_factsum.text.limit import require_size
@@ -179,5 +179,5 @@ def _table(rows: list[dict[str, Any]], schema: pa.Schema) -> pa.Table:
     for name in (field.name for field in schema if field.type == pa.string()):
         for row in rows:
             if isinstance(value := row.get(name), int | float):
-                row[name] = value.text if isinstance(value, Literal) else json.dumps(value)
+                row[name] = value.text if isinstance(value, WrittenFloat) else json.dumps(value)
     return pa.Table.from_pylist(rows, schema)

@@ -25,7 +25,7 @@ _BY_ROWS = "The file must hold one object a line, or one list of objects (in pan
 _DEFAULT_SPLITS = ("train", "validation")  # asked for by commands and recipes, not by the user
 
 
-class Literal(float):
+class WrittenFloat(float):
     """A JSON number that remembers how it was written, in case its column is text: 3.10 is not 3.1."""
 
     __slots__ = ("text",)
@@ -35,7 +35,7 @@ class Literal(float):
 
 
 # NaN is how pandas and `json.dumps` write a missing value.
-_JSON = json.JSONDecoder(parse_float=Literal, parse_constant=lambda name: None if name == "NaN" else float(name))
+_JSON = json.JSONDecoder(parse_float=WrittenFloat, parse_constant=lambda name: None if name == "NaN" else float(name))
 
 
 def json_records(path: Path, file: IO[str]) -> Iterator[Record]:
